@@ -1,0 +1,1 @@
+"""A forecasting warehouse for ESG portfolios."""

@@ -1,0 +1,1 @@
+"""Yahoo, FRED, users' files and the simulated market, each as tidy frames."""
