@@ -1,0 +1,127 @@
+"""What a layout may ask about a line that could be the header."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from esg_platform.errors import UserError
+from esg_platform.sources.files.dates import read_date, read_date_number
+from esg_platform.sources.files.grid import Line
+from esg_platform.sources.files.numbers import CURRENCY_CODES, MISSING, digits
+from esg_platform.sources.files.spec import Block, Kind, ReadOptions, Shape
+
+DATE_HEADERS = (
+    "date, dates, observation date, trade date, trading date, price date, effective date, "
+    "exchange date, as of date, period start date, datadate, datetime, timestamp, datum, fecha, "
+    "data, time period, period, time, day, month, quarter, year"
+)
+LOOK_AHEAD = 4  # lines of units or codes may stand between a header and the data
+_UNIT = re.compile(rf"(?<=.)[(\[].*[)\]]|[ _](?:in )?(?:{CURRENCY_CODES})$", re.IGNORECASE)
+
+
+def normal(header: str) -> str:
+    """A header without case, accents, punctuation or unit: "Adj. Close (EUR)" -> "adjclose"."""
+    letters = unicodedata.normalize("NFKD", _UNIT.sub("", header).lower())
+    return "".join(letter for letter in letters if letter.isalnum() or letter == "%")
+
+
+@cache
+def _spellings(headers: str) -> list[str]:
+    return [normal(header) for header in headers.split(",")]
+
+
+@dataclass
+class Candidate:
+    """The lines from a possible header onwards."""
+
+    lines: Sequence[Line]
+    kind: Kind
+    options: ReadOptions
+
+    @property
+    def headers(self) -> list[str]:
+        return self.lines[0].cells
+
+    def cell(self, row: int, column: int) -> str:
+        cells = self.lines[row].cells if row < len(self.lines) else []
+        return cells[column] if column < len(cells) else ""
+
+    def role_of(self, header: str) -> str | None:
+        name = normal(header)
+        for role, chosen in self.options.columns.items():
+            if chosen.lower() == header.lower():
+                return role
+        return next((r for r, usual in self.kind.roles.items() if name in _spellings(usual)), None)
+
+    def rank(self, role: str, header: str) -> int:
+        """Lower for the header that fits a role better."""
+        if self.options.columns.get(role, "").lower() == header.lower():
+            return -1
+        return _spellings(self.kind.roles[role]).index(normal(header))
+
+    @cached_property
+    def roles(self) -> dict[str, int]:
+        """The column of each role that the user or this line names."""
+        chosen = {role: self.find(header) for role, header in self.options.columns.items()}
+        found = {role: column for role, column in chosen.items() if column is not None}
+        ranked = sorted(
+            (self.rank(role, header), column, role)
+            for column, header in enumerate(self.headers)
+            if (role := self.role_of(header)) and role not in chosen
+            if column not in found.values()
+        )
+        for _, column, role in ranked:
+            found.setdefault(role, column)
+        return found
+
+    def find(self, header: str) -> int | None:
+        """The column with this header, or with this number."""
+        names = [name.lower() for name in self.headers]
+        if header.strip().lower() in names:
+            return names.index(header.strip().lower())
+        return int(header) - 1 if header.isdecimal() and 0 < int(header) <= len(names) else None
+
+    def is_date(self, cell: str) -> bool:
+        # The user's format may be wrong; that is better said about a cell than about the layout.
+        return any(read_date(cell)) or any(read_date(cell, self.options.date_format))
+
+    def first_date(self, below: int = 0) -> tuple[int, int] | None:
+        """The row and column at which dates begin, shortly below a row."""
+        named = self.roles.get("date")
+        for row in range(below + 1, min(below + 1 + LOOK_AHEAD, len(self.lines))):
+            cells = self.lines[row].cells
+            others = (column for column in range(len(cells)) if column not in self.taken)
+            for column in others if named is None else [named]:
+                cell = self.cell(row, column)
+                if self.is_date(cell) or (column == named and any(read_date_number(cell))):
+                    return row, column
+        return None
+
+    @cached_property
+    def taken(self) -> set[int]:
+        return {column for role, column in self.roles.items() if role != self.kind.subject}
+
+    def holds_numbers(self, column: int, start: int) -> bool:
+        """Whether a column is mostly numbers or gaps from row `start` on."""
+        cells = [self.cell(row, column) for row in range(start, start + 10)]
+        filled = [cell for cell in cells if not re.match(MISSING, cell)]
+        return 2 * sum(digits(cell) is not None for cell in filled) >= len(filled)
+
+    def labels(self) -> Block:
+        """The named columns that hold no numbers, which all blocks of a wide file share."""
+        return {role: at for role, at in self.roles.items() if role not in self.kind.numbers}
+
+    def shape(self, layout: str, blocks: Sequence[Block]) -> Shape:
+        return Shape(layout, self.lines[0].number, self.headers, blocks)
+
+    def refuse_twins(self, role: str) -> None:
+        column = self.roles[role]
+        header = self.headers[column]
+        twins = [at for at, other in enumerate(self.headers) if normal(other) == normal(header)]
+        if len(twins) > 1 and role not in self.options.columns:
+            raise UserError(
+                f"line {self.lines[0].number}: columns {twins[0] + 1} and {twins[1] + 1} could "
+                f"both be the {role}; choose with --column {role}={column + 1}"
+            )

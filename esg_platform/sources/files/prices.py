@@ -1,0 +1,123 @@
+"""Price files: daily or monthly bars. Implausible prices pass; cleaning comes later."""
+
+import re
+
+import polars as pl
+
+from esg_platform.errors import UserError
+from esg_platform.sources.files import layouts
+from esg_platform.sources.files.headers import DATE_HEADERS
+from esg_platform.sources.files.numbers import CURRENCY_CODES, SIGN, currency_code
+from esg_platform.sources.files.spec import Kind, ReadOptions
+from esg_platform.sources.files.table import Table
+
+NUMBERS = ("open", "high", "low", "close", "adjusted_close", "volume")
+LONG_WEEKEND_DAYS = 5
+MONTH_DAYS = (25, 35)
+ENOUGH_GAPS = 5
+
+
+def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
+    priced_by = "close" if "close" in table.rows.columns else "adjusted_close"
+    if priced_by != "close":
+        table.notes.append("The file has only an adjusted close, which is also used as the close.")
+    absent = [pl.lit(None, pl.Float64).alias(n) for n in NUMBERS if n not in table.rows.columns]
+    table.rows = table.rows.with_columns(absent).with_columns(close=priced_by)
+    table.require("close")
+    table.rows = table.rows.with_columns(currency=_currency(table, options, priced_by))
+    table.sort_unique("symbol", "date")
+    monthly = _monthly_symbols(table)
+    is_monthly = pl.col("symbol").is_in(monthly) if monthly else pl.lit(False)
+    if monthly:
+        table.notes.append("Monthly bars are dated at the end of their month.")
+        dated = pl.when(is_monthly).then(pl.col("date").dt.month_end()).otherwise("date")
+        table.rows = table.rows.with_columns(date=dated)
+        table.sort_unique("symbol", "date")
+    frequency = pl.when(is_monthly).then(pl.lit("monthly")).otherwise(pl.lit("daily"))
+    return table.rows.select(
+        pl.col("symbol").cast(pl.String), frequency.alias("frequency"), "date", *NUMBERS, "currency"
+    )
+
+
+def _currency(table: Table, options: ReadOptions, priced_by: str) -> pl.Expr:
+    """The option, else a column, else the sign beside each price, else a code in its header."""
+    if options.currency:
+        if code := currency_code(options.currency):
+            return pl.lit(code)
+        raise UserError(f"--currency takes a code such as USD or GBp, not {options.currency!r}")
+    prices = table.cells[priced_by]
+    if "currency" in table.rows.columns:
+        spellings = table.rows["currency"].cast(pl.String)
+    elif prices.dtype == pl.String:
+        spellings = prices.gather(table.rows["record"]).str.extract(SIGN, 0)
+    else:
+        spellings = pl.Series(dtype=pl.String)
+    codes = {spelling: currency_code(spelling) for spelling in spellings.drop_nulls().unique()}
+    for spelling in sorted(spelling for spelling, code in codes.items() if not code):
+        table.notes.append(f"{spelling!r} does not settle the currency; --currency does.")
+    if codes:
+        return pl.lit(spellings.replace_strict(codes, default=None, return_dtype=pl.String))
+    column, *others = table.shape.columns(priced_by)
+    unit = re.search(rf"[ _(\[]({CURRENCY_CODES})(?:[)\]]|$)", table.shape.headers[column])
+    return pl.lit(currency_code(unit[1]) if unit and not others else None, pl.String)
+
+
+def _monthly_symbols(table: Table) -> list[str]:
+    """Judge each symbol by the usual gap between its bars, and a short one by the whole file."""
+    days = pl.col("date").to_physical()
+    # The lower quartile overlooks holidays, and the days on which a thin stock did not trade.
+    usual_gap = pl.col("gap").quantile(0.25, "higher")
+    gaps = table.rows.select(
+        "symbol",
+        "record",
+        gap=pl.when(pl.col("symbol") == pl.col("symbol").shift()).then(days.diff()),
+    )
+    if gaps.select(usual_gap).item() is None and gaps.height:
+        table.notes.append("A single date does not show the frequency; it is taken as daily.")
+        return []
+    gap_of_file = gaps.select(usual_gap).item()
+    symbols = gaps.group_by("symbol").agg(usual_gap, pl.col("record").last(), pl.len())
+    monthly = []
+    for symbol, own_gap, record, bars in symbols.sort("symbol").rows():
+        gap = own_gap if bars > ENOUGH_GAPS else gap_of_file
+        if MONTH_DAYS[0] <= gap <= MONTH_DAYS[1]:
+            monthly.append(symbol)
+        elif gap > LONG_WEEKEND_DAYS:
+            spacing = "weekly" if gap <= 8 else f"{gap:.0f} days apart"
+            cause = f"ends bars of {symbol} that are {spacing}; export daily or monthly bars"
+            table.refuse(record, "date", cause)
+    return monthly
+
+
+PRICES = Kind(
+    roles={
+        "symbol": "symbol, ticker, tickers, ticker symbol, tic, ric, isin, code, instrument, "
+        "security, identifier, stock, id, name, company",
+        "date": DATE_HEADERS,
+        "open": "open, open price, opening price, px open, erster, eröffnung, eröffnungskurs, "
+        "ouverture, apertura",
+        "high": "high, high price, px high, hoch, tageshoch, höchstkurs, plus haut, máximo",
+        "low": "low, low price, px low, tief, tagestief, tiefstkurs, plus bas, mínimo",
+        "close": "close, close/last, close price, closing price, price close, px last, last, "
+        "last price, price, share price, nav, index level, index value, level, value, "
+        "schlusskurs, schluss, schlußkurs, zuletzt, letzter, kurs, clôture, dernier, cierre, "
+        "último, slotkoers",
+        "adjusted_close": "adjusted close, adj close, adjusted, close adj, adjusted price, "
+        "adj price, adjusted close price, adj close price, total return index",
+        "volume": "volume, vol, px volume, total volume, stücke, volumen",
+        "currency": "currency, ccy, curr, crncy, currency code, währung",
+    },
+    subject="symbol",
+    values=("close", "adjusted_close"),
+    numbers=NUMBERS,
+    dates=("date",),
+    layouts=(
+        layouts.numbered_columns,
+        layouts.stacked_headers,
+        layouts.long,
+        layouts.joined_headers,
+        layouts.date_columns,
+        layouts.subject_columns,
+    ),
+    finish=_finish,
+)

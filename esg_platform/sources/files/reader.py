@@ -1,0 +1,121 @@
+"""The one reader: open the file, find its layout, parse, and say what was understood."""
+
+import codecs
+import zipfile
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from esg_platform.errors import UserError
+from esg_platform.sources.files.grid import Grid, open_grids
+from esg_platform.sources.files.headers import Candidate
+from esg_platform.sources.files.macro import MACRO
+from esg_platform.sources.files.prices import PRICES
+from esg_platform.sources.files.spec import Kind, Reading, ReadOptions, Shape
+from esg_platform.sources.files.table import Table
+
+KINDS = {"prices": PRICES, "macro": MACRO}
+MAX_TITLE_LINES = 50
+
+
+def read(kind: str, path: Path, options: ReadOptions) -> Reading:
+    """Read a file as tidy rows, or raise a UserError with the file, the place and the cause."""
+    try:
+        _check_options(kind, options)
+        return _read(KINDS[kind], path, options)
+    except UserError as error:
+        cause = str(error)
+    except UnicodeError:
+        cause = (
+            f"not {options.encoding or 'UTF-8'} text; save it as CSV UTF-8, or give --encoding, "
+            "such as cp1252 or utf-16"
+        )
+    except OSError as error:
+        cause = error.strerror or str(error)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.ComputeError) as error:
+        cause = f"damaged, or not a table: {str(error).splitlines()[0][:200]}"
+    raise UserError(f"{path}: {cause}")
+
+
+def _check_options(kind: str, options: ReadOptions) -> None:
+    if kind not in KINDS:
+        raise UserError(f"no kind of file is called {kind!r}; choose from {', '.join(KINDS)}")
+    roles = KINDS[kind].roles
+    if unknown := sorted(options.columns.keys() - roles.keys()):
+        raise UserError(f"--column has no role {unknown[0]!r}; choose from {', '.join(roles)}")
+    if options.decimal not in (None, ".", ","):
+        raise UserError(f"--decimal takes . or , and not {options.decimal!r}")
+    try:
+        codecs.lookup(options.encoding or "utf-8")
+    except LookupError:
+        raise UserError(f"--encoding {options.encoding!r} is unknown") from None
+
+
+def _read(kind: Kind, path: Path, options: ReadOptions) -> Reading:
+    grids = [grid for grid in open_grids(path, options) if grid.head]
+    if not grids:
+        raise UserError("the file is empty")
+    found = [(grid, shape) for grid in grids if (shape := _find_shape(grid, kind, options))]
+    if not found:
+        raise UserError(_why_no_layout(grids[0], kind, options))
+    if len(found) > 1:
+        names = ", ".join(repr(grid.sheet) for grid, _ in found)
+        raise UserError(f"the sheets {names} all hold data; choose one with --sheet")
+    grid, shape = found[0]
+    table = Table(grid, shape, kind, options)
+    table.name_subject(path.stem)
+    rows = kind.finish(table, options)
+    if rows.is_empty():
+        raise UserError(f"no usable {kind.values[0]} below {grid.place(shape.header_end)}")
+    if len(grids) > 1:
+        table.notes.append(f"Only the sheet {grid.sheet!r} was read.")
+    used = set(shape.columns())
+    return Reading(
+        rows=rows,
+        layout=shape.layout,
+        used={role: text for role in kind.roles if (text := _describe(shape, role))},
+        ignored=[name for at, name in enumerate(shape.headers) if name and at not in used],
+        set_aside=pl.DataFrame(
+            {"place": list(table.set_aside), "reason": list(table.set_aside.values())},
+            schema={"place": pl.String, "reason": pl.String},
+        ),
+        notes=list(dict.fromkeys(table.notes)),
+    )
+
+
+def _find_shape(grid: Grid, kind: Kind, options: ReadOptions) -> Shape | None:
+    """The first line that some layout accepts as its header, with every role the user named."""
+    for start in range(min(len(grid.head), MAX_TITLE_LINES)):
+        candidate = Candidate(grid.head[start:], kind, options)
+        for layout in kind.layouts:
+            shape = layout(candidate)
+            if shape and all(shape.columns(role) for role in options.columns):
+                return shape
+    return None
+
+
+def _why_no_layout(grid: Grid, kind: Kind, options: ReadOptions) -> str:
+    widest = max(grid.head[:MAX_TITLE_LINES], key=lambda line: sum(map(bool, line.cells)))
+    at = Candidate([widest], kind, options)
+    place, value = grid.place(widest.number), kind.values[0]
+    cells = ", ".join(widest.cells[:12])[:200]
+    for role, header in options.columns.items():
+        if at.find(header) is None:
+            return f"{place}: --column {role}={header} matches none of {cells!r}"
+    if any(map(at.is_date, widest.cells)):
+        return (
+            f"{place}: no header above {cells!r}; add one, or number the columns, as in "
+            f"--column date=1 --column {value}=2"
+        )
+    return (
+        f"{place}: found no dates with a {value} under {cells!r}; name the columns with "
+        f"--column date=HEADER --column {value}=HEADER"
+    )
+
+
+def _describe(shape: Shape, role: str) -> str:
+    headers = [shape.headers[at] or f"column {at + 1}" for at in shape.columns(role)]
+    if len(headers) > 1:
+        return f"{headers[0]} … {headers[-1]} ({len(headers):,} columns)"
+    return headers[0] if headers else "the header" if role in shape.blocks[0] else ""

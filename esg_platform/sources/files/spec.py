@@ -1,0 +1,73 @@
+"""What goes into the reader, what comes out, and how kinds and layouts are described."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from esg_platform.sources.files.headers import Candidate
+    from esg_platform.sources.files.table import Table
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    symbol: str | None = None
+    currency: str | None = None
+    provider: str | None = None
+    pillar: str | None = None
+    sheet: str | None = None
+    date_format: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # role -> header, or number from 1
+    decimal: str | None = None  # "." or ","
+    encoding: str | None = None  # of a text file; UTF-8 by default
+
+
+@dataclass(frozen=True)
+class Reading:
+    rows: pl.DataFrame
+    layout: str
+    used: dict[str, str]  # role -> header
+    ignored: list[str]
+    set_aside: pl.DataFrame  # place, reason: what held something but could not be used
+    notes: list[str]  # what was assumed
+
+
+# Where the roles of one record are: in a column (int), or spelled out by a header (str).
+Block = dict[str, int | str]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How to reshape one file: every row below `header_end` gives one record per block.
+
+    A long file has one block; a wide file has one per symbol, date or vintage.
+    """
+
+    layout: str
+    header_end: int  # the number of the header's last line
+    headers: Sequence[str]
+    blocks: Sequence[Block]
+
+    def columns(self, *roles: str) -> list[int]:
+        """The columns that play one of `roles`, or any role if none is given."""
+        cells = (cell for block in self.blocks for cell in block.items())
+        return sorted(
+            {at for role, at in cells if isinstance(at, int) and (not roles or role in roles)}
+        )
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One kind of file. A role that is neither a date nor a number is a label."""
+
+    roles: Mapping[str, str]  # role -> its usual headers, best first, separated by commas
+    subject: str  # the role that names what a record is about
+    values: Sequence[str]  # a record needs one of these; a bare number plays the first
+    numbers: Sequence[str]
+    dates: Sequence[str]
+    layouts: Sequence[Callable[[Candidate], Shape | None]]
+    finish: Callable[[Table, ReadOptions], pl.DataFrame]
