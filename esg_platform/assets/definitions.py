@@ -1,0 +1,59 @@
+"""A project's assets, job and schedule."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import dagster as dg
+
+from esg_platform.assets.graph import steps_by_group
+from esg_platform.assets.tables import publishing_asset, step_asset
+from esg_platform.project import Project
+from esg_platform.settings import load_settings
+from esg_platform.warehouse.steps import Run, open_run
+
+JOB = "refresh"
+
+
+def project_definitions(project: Project, run: Run | None = None) -> dg.Definitions:
+    """Without `run`, each Dagster run opens the warehouse for itself."""
+    groups = steps_by_group()
+    steps = [step for members in groups.values() for step in members]
+    job = dg.define_asset_job(JOB, description="Download, validate, forecast, score and publish.")
+    when = load_settings(project).schedule
+
+    @dg.resource
+    def own_run(context: dg.InitResourceContext) -> Iterator[Run]:
+        assert context.run
+        with open_run(project, context.run.run_id) as opened:
+            opened.note("interrupted")
+            yield opened
+            # A selection of assets made in the UI publishes too, once all of it is done.
+            chosen = {".".join(key.path) for key in context.run.asset_selection or ()}
+            wanted = {step.name for step in steps if any(t.name in chosen for t in step.writes)}
+            if wanted and wanted <= opened.finished and not opened.store.is_published:
+                opened.publish_refresh()
+
+    return dg.Definitions(
+        assets=[
+            *(step_asset(step, group) for group in groups for step in groups[group]),
+            publishing_asset(steps),
+        ],
+        jobs=[job],
+        schedules=[
+            dg.ScheduleDefinition(
+                name="nightly",
+                job=job,
+                cron_schedule=f"{when.time.minute} {when.time.hour} * * *",
+                execution_timezone=when.timezone.key,
+                default_status=dg.DefaultScheduleStatus.RUNNING,
+            )
+        ],
+        resources={"run": dg.ResourceDefinition.hardcoded_resource(run) if run else own_run},
+        executor=dg.in_process_executor,
+    )
+
+
+def esg() -> dg.Definitions:
+    """The entry point of `esg ui`, which names the project in the environment."""
+    return project_definitions(Project.at(Path(os.environ["ESG_PROJECT"])))

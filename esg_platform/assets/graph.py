@@ -1,0 +1,31 @@
+"""Which steps there are, and the group that each belongs to."""
+
+from esg_platform.forecasts import daily, volatility
+from esg_platform.ingest import downloads
+from esg_platform.ingest.core import CORE_STEPS
+from esg_platform.warehouse.catalog import catalog
+from esg_platform.warehouse.steps import Step, sql_step
+
+
+def steps_by_group() -> dict[str, list[Step]]:
+    groups = {
+        "data": [
+            downloads.download_prices,
+            downloads.download_macro,
+            *CORE_STEPS,
+            daily.build_daily_features,
+            daily.measure_outcomes,
+            daily.date_origins,
+        ],
+        "volatility": [volatility.forecast_volatility, volatility.score_volatility_models],
+    }
+    # A SQL table joins the last group that it reads from.
+    for table in catalog().values():
+        if table.query:
+            feeding = [
+                group
+                for group, steps in groups.items()
+                if any(written.name in table.reads for step in steps for written in step.writes)
+            ]
+            groups[feeding[-1]].append(sql_step(table))
+    return groups

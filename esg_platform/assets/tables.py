@@ -1,0 +1,104 @@
+"""Turns a step into a Dagster asset for each table that it writes."""
+
+from collections.abc import Iterable, Iterator
+
+import dagster as dg
+
+from esg_platform.warehouse.steps import Run, Step
+from esg_platform.warehouse.table import Table
+from esg_platform.warehouse.tables import ops
+from esg_platform.warehouse.validation import InvalidBatch, rules
+
+CHECK = "expectations"
+PUBLISHED = dg.AssetKey(["published", "warehouse"])
+# Every step adds to these, so they are complete only when the run publishes.
+RECORDS = (ops.ISSUES, ops.RUNS, ops.IMPORTS, ops.MODELS)
+
+
+def key_of(table_name: str) -> dg.AssetKey:
+    return dg.AssetKey(table_name.split("."))
+
+
+def step_asset(step: Step, group: str) -> dg.AssetsDefinition:
+    checked = [table for table in step.writes if not table.is_view]
+
+    @dg.multi_asset(
+        name=step.name,
+        specs=[_spec(table, step.reads, group) for table in step.writes],
+        check_specs=[
+            dg.AssetCheckSpec(
+                CHECK,
+                asset=key_of(table.name),
+                blocking=True,
+                description="; ".join(rule.words for rule in rules(table)),
+            )
+            for table in checked
+        ],
+    )
+    def asset(run: dg.ResourceParam[Run]) -> Iterator[dg.MaterializeResult]:
+        with run.watching(step.name):
+            had_work = run.execute(step)
+            for table in step.writes:
+                if table.is_view:
+                    yield dg.MaterializeResult(asset_key=key_of(table.name))
+                    continue
+                broken = run.store.audit(table)
+                yield dg.MaterializeResult(
+                    asset_key=key_of(table.name),
+                    metadata={
+                        "dagster/row_count": run.store.row_count(table),
+                        "recomputed": had_work,
+                    },
+                    check_results=[
+                        dg.AssetCheckResult(
+                            asset_key=key_of(table.name), check_name=CHECK, passed=not broken, metadata={"broken": broken}
+                        )
+                    ],
+                )
+                if broken:
+                    raise InvalidBatch(f"{table.name} fails its audit: {'; '.join(broken)}")
+
+    return asset
+
+
+def publishing_asset(steps: list[Step]) -> dg.AssetsDefinition:
+    written = {table.name for step in steps for table in step.writes}
+    last = sorted(written - {name for step in steps for name in step.reads})
+    warehouse = dg.AssetSpec(
+        PUBLISHED,
+        deps=map(key_of, last),
+        group_name="publish",
+        description="data/warehouse.duckdb, replaced in one step when all else has succeeded.",
+        kinds={"duckdb"},
+    )
+
+    @dg.multi_asset(
+        specs=[warehouse, *(_spec(table, ["published.warehouse"], "publish") for table in RECORDS)]
+    )
+    def publish(run: dg.ResourceParam[Run]) -> Iterator[dg.MaterializeResult]:
+        with run.watching("publish"):
+            counts = {table.name: run.store.row_count(table) for table in RECORDS}
+            run.publish_refresh()
+        yield dg.MaterializeResult(asset_key=PUBLISHED)
+        for name, count in counts.items():
+            yield dg.MaterializeResult(
+                asset_key=key_of(name),
+                metadata={"dagster/row_count": count + (name == ops.RUNS.name)},
+            )
+
+    return publish
+
+
+def _spec(table: Table, reads: Iterable[str], group: str) -> dg.AssetSpec:
+    columns = [dg.TableColumn(column.name, column.type, column.meaning) for column in table.columns]
+    return dg.AssetSpec(
+        key_of(table.name),
+        deps=map(key_of, reads),
+        group_name=group,
+        description=table.description + (f"\n\n```sql\n{table.query}```" if table.query else ""),
+        kinds={"sql" if table.query else "polars", "duckdb"},
+        metadata={
+            "dagster/table_name": table.name,
+            "dagster/column_schema": dg.TableSchema(columns),
+        },
+    )

@@ -1,0 +1,44 @@
+"""The `esg` command: parse, call, print. Heavy imports wait until a command needs them."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from esg_platform.cli import importing, projects, querying, running
+from esg_platform.errors import UserError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def esg(
+    context: typer.Context,
+    folder: Annotated[
+        Path, typer.Option("-C", metavar="DIR", help="The project's folder.")
+    ] = Path(),
+) -> None:
+    """A forecasting warehouse for ESG portfolios."""
+    context.obj = folder
+
+
+app.command()(projects.demo)
+app.command()(projects.init)
+app.command("import")(importing.import_files)
+app.command()(running.refresh)
+app.command()(querying.sql)
+app.command()(querying.status)
+app.command()(running.ui)
+
+
+def main() -> None:
+    try:
+        app()
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")

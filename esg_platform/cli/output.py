@@ -1,0 +1,60 @@
+"""Prints query results."""
+
+import csv
+import json
+import math
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+Row = Sequence[Any]
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def print_rows(columns: list[str], rows: Sequence[Row], form: Format = Format.table) -> None:
+    if form is Format.csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerows(map(_inert, row) for row in [columns, *rows])
+    elif form is Format.json:
+        records = [dict(zip(columns, map(_finite, row), strict=True)) for row in rows]
+        print(json.dumps(records, default=str))
+    else:
+        _print_table(columns, rows)
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
+
+
+def _finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _print_table(columns: list[str], rows: Sequence[Row]) -> None:
+    """Never cuts a cell or hides a column, whatever the terminal's width."""
+    cells = [[_shown(value) for value in row] for row in [columns, *rows]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    is_number = [any(type(row[i]) in (int, float) for row in rows) for i in range(len(columns))]
+    for line in [cells[0], ["-" * width for width in widths], *cells[1:]]:
+        aligned = zip(line, widths, is_number, strict=True)
+        print(
+            "  ".join(
+                cell.rjust(w) if right else cell.ljust(w) for cell, w, right in aligned
+            ).rstrip()
+        )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return (
+            f"{value:.2f}".rstrip("0").rstrip(".") if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
+        )
+    return "NULL" if value is None else "".join(c if c.isprintable() else " " for c in str(value))

@@ -1,0 +1,82 @@
+"""Commands that make a project."""
+
+import datetime as dt
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from esg_platform.cli.querying import show
+from esg_platform.cli.running import refresh_with_progress
+from esg_platform.errors import UserError
+from esg_platform.project import PACKAGE, Project
+
+DEMO_FIRMS = 8
+DEMO_START = dt.date(2014, 1, 1)
+DEMO_MARK = "# The demo: every firm and figure here is simulated.\n"
+DEMO_FORECASTS = """
+select symbol, name, origin_date, horizon_days, volatility.round(3) as volatility,
+    lower.round(3) as lower, upper.round(3) as upper
+from forecasts.latest_volatility join core.securities using (symbol)
+where horizon_days = 21 order by symbol
+"""
+
+
+class Preset(StrEnum):
+    esg_funds = "esg-funds"
+    dax_esg = "dax-esg"
+    files = "files"
+
+
+def init(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    preset: Preset = Preset.esg_funds,
+) -> None:
+    """Start a project: write a commented esg.toml."""
+    project = _create(context.obj / folder, _settings_text(preset))
+    print(f"Wrote {project.settings_file}. Edit it, then run `esg -C {project.root} refresh`.")
+
+
+def demo(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("data/demo"),
+) -> None:
+    """Build a complete project from simulated data, offline."""
+    from esg_platform.ingest.simulation import load_simulated_market
+    from esg_platform.warehouse.steps import open_run
+
+    folder = context.obj / folder
+    project = Project(folder.resolve())
+    file = project.settings_file
+    if not (file.exists() and file.read_bytes().startswith(DEMO_MARK.encode())):
+        _create(
+            folder, DEMO_MARK + _settings_text(Preset.files).replace("2015-01-01", "2021-01-01")
+        )
+    with open_run(project) as run:
+        load_simulated_market(run.store, DEMO_FIRMS, DEMO_START, dt.date.today() - dt.timedelta(1))
+        run.store.publish()
+    refresh_with_progress(project)
+    print("\nVolatility over the next 21 sessions, with a 90% interval:")
+    show(project, DEMO_FORECASTS)
+    print(
+        f"\nTry next:\n"
+        f"  esg -C {folder} sql \"from metrics.volatility where symbol = '(all)'\"\n"
+        f"  esg -C {folder} ui\n"
+        f"  esg init my-project"
+    )
+
+
+def _settings_text(preset: Preset) -> str:
+    parts = ["common", preset, *([] if preset is Preset.files else ["fred"])]
+    return "\n".join((PACKAGE / "presets" / f"{part}.toml").read_text() for part in parts)
+
+
+def _create(folder: Path, settings: str) -> Project:
+    project = Project(folder.resolve())
+    if project.settings_file.exists():
+        raise UserError(f"{project.root} is already a project. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    project.settings_file.write_text(settings, encoding="utf-8", newline="\n")
+    return project

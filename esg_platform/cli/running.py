@@ -1,0 +1,64 @@
+"""Commands that run the job."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from esg_platform.project import Project
+
+NEEDS_ATTENTION = """
+select subject, reason from quality.issues where kind in ('failed', 'missing', 'not forecast')
+order by kind, subject, date
+"""
+MOST_ISSUES_SHOWN = 10
+
+
+def refresh(
+    context: typer.Context,
+    only: Annotated[
+        str | None, typer.Option(metavar="GROUP", help="One group, with all that it needs.")
+    ] = None,
+) -> None:
+    """Download, validate, forecast and publish."""
+    refresh_with_progress(Project.at(context.obj), only)
+
+
+def refresh_with_progress(project: Project, only: str | None = None) -> None:
+    from esg_platform.assets import launch
+    from esg_platform.warehouse.reader import published
+
+    print(f"Refreshing {project.root}", flush=True)
+    launch.refresh(
+        project, only, lambda step, seconds: print(f"{seconds:7.1f} s  {step}", flush=True)
+    )
+    with published(project) as warehouse:
+        issues = warehouse.sql(NEEDS_ATTENTION).fetchall()
+        [(is_empty,)] = warehouse.sql("select count(*) = 0 from ops.imports").fetchall()
+    for subject, reason in issues[:MOST_ISSUES_SHOWN]:
+        print(reason if subject in reason else f"{subject}: {reason}")
+    if len(issues) > MOST_ISSUES_SHOWN:
+        print(f"{len(issues) - MOST_ISSUES_SHOWN} more are in quality.issues.")
+    print(f"Published {project.warehouse}")
+    if is_empty:
+        print("It holds no data yet. List symbols in esg.toml, or use `esg import`.")
+
+
+def ui(context: typer.Context, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
+    """Serve Dagster's UI on loopback, and refresh every night while it runs."""
+    from esg_platform.assets.launch import prepare_dagster_home
+    from esg_platform.settings import load_settings
+
+    project = Project.at(context.obj)
+    when = load_settings(project).schedule
+    prepare_dagster_home(project)
+    print(f"http://127.0.0.1:{port}, refreshing at {when.time:%H:%M} {when.timezone}", flush=True)
+    environment = os.environ | {
+        "DAGSTER_HOME": str(project.dagster_home),
+        "ESG_PROJECT": str(project.root),
+        "PYTHONWARNINGS": "ignore:Function `dev_command`",
+    }
+    command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
+    target = ["--module-name", "esg_platform.assets.definitions", "--attribute", "esg"]
+    os.execve(sys.executable, [*command, *target], environment)

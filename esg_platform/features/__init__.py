@@ -1,0 +1,1 @@
+"""Frames in, frames out. A row's value never depends on a later row, outcomes aside."""

@@ -1,0 +1,34 @@
+"""Gives each arriving value the date on which it became known."""
+
+import polars as pl
+
+
+def vintages(rows: pl.DataFrame, key: list[str], value: str) -> pl.DataFrame:
+    """One row for each observation and `available_date`.
+
+    `rows` has `import_id`, `source`, `imported_on` and the candidates for that date, best first:
+    `release_date` from the source, the user's `known_on`, and `lagged_date`.
+    """
+    is_released = pl.col("release_date").is_not_null()
+    is_first = pl.col("observation").diff().ne_missing(0)
+    is_news = is_first | (pl.col(value) != pl.col(value).shift())
+    restated_on = pl.coalesce("known_on", pl.max_horizontal("imported_on", "lagged_date"))
+    # FRED's archive starts late: its undated value is the one that stood before the dated ones.
+    is_used = is_released | ~is_released.any().over(key) | (pl.col("source") == "fred")
+    return (
+        rows.filter(is_used)
+        .sort(*key, "release_date", "import_id")
+        .with_columns(observation=pl.struct(key).rle_id())
+        .filter(is_released | is_news)
+        .with_columns(
+            available_date=pl.when(is_released)
+            .then("release_date")
+            .when(is_first)
+            .then(pl.coalesce("known_on", "lagged_date"))
+            .otherwise(restated_on)
+        )
+        .sort("observation", "available_date", "import_id")
+        .unique(["observation", "available_date"], keep="last", maintain_order=True)
+        .filter(is_news)
+        .drop("observation")
+    )

@@ -1,0 +1,71 @@
+"""The daily features that every price-based forecast starts from."""
+
+import polars as pl
+
+from esg_platform.features.daily import (
+    ahead,
+    annualised,
+    daily_features,
+    future_return,
+    future_variance,
+)
+from esg_platform.features.markets import market, session_after
+from esg_platform.models.volatility import HORIZONS
+from esg_platform.warehouse.steps import Run, step
+from esg_platform.warehouse.tables import core, features, forecasts
+
+DAILY_BARS = """
+select returns.* exclude (frequency), adjusted_close, currency, is_simulated, macro.* exclude (date)
+from core.returns as returns
+join core.prices using (symbol, frequency, date)
+join core.securities using (symbol)
+left join features.macro as macro using (date)
+where frequency = 'daily'
+"""
+
+
+@step(reads=[core.RETURNS, core.PRICES, core.SECURITIES, "features.macro"], writes=[features.DAILY])
+def build_daily_features(run: Run) -> None:
+    bars = run.store.query(DAILY_BARS).sort("symbol", "date").with_columns(market=market())
+    run.store.replace(features.DAILY, daily_features(bars))
+
+
+@step(reads=[features.DAILY], writes=[features.OUTCOMES])
+def measure_outcomes(run: Run) -> None:
+    days = run.store.read(features.DAILY, "symbol, date, log_return").filter(
+        pl.col("date") >= run.settings.backtest_start, pl.col("log_return").is_not_null()
+    )
+
+    def outcomes(horizon: int) -> pl.DataFrame:
+        return days.select(
+            "symbol",
+            origin_date="date",
+            end_date=ahead(pl.col("date"), horizon),
+            realised_volatility=annualised(future_variance(horizon)),
+            realised_return=future_return(horizon),
+        ).drop_nulls("end_date")
+
+    run.store.replace_parts(
+        features.OUTCOMES, (({"horizon_days": h}, outcomes(h)) for h in HORIZONS)
+    )
+
+
+@step(reads=[features.DAILY], writes=[forecasts.ORIGINS])
+def date_origins(run: Run) -> None:
+    newest = run.store.execute(
+        "select symbol, arg_max(market, date), max(date) from features.daily "
+        "where log_return is not null group by symbol"
+    )
+    rows = [
+        {
+            "symbol": symbol,
+            "horizon_days": h,
+            "origin_date": date,
+            "target_date": session_after(exchange, date, h),
+        }
+        for symbol, exchange, date in newest
+        for h in HORIZONS
+    ]
+    origins = forecasts.ORIGINS.conform(pl.DataFrame(rows))
+    fresh_until = pl.col("origin_date") + pl.duration(days=run.settings.stale_after_days)
+    run.store.replace(forecasts.ORIGINS, origins.with_columns(fresh_until=fresh_until))

@@ -1,0 +1,1 @@
+"""Stores what the sources deliver, and derives the core tables from it."""

@@ -1,0 +1,84 @@
+"""Brings Yahoo's prices and FRED's series up to date. A failure is an issue, not an error."""
+
+import datetime as dt
+import os
+
+import polars as pl
+
+from esg_platform.errors import SourceError
+from esg_platform.ingest.deliveries import deliver
+from esg_platform.warehouse.steps import Run, step
+from esg_platform.warehouse.tables import raw
+
+DOWNLOADED = """
+from {table} semi join ops.imports
+    on {table}.import_id = imports.import_id and source = $source and withdrawn_at is null
+"""
+
+
+@step(writes=[raw.PRICES, raw.SECURITIES], always=True)
+def download_prices(run: Run) -> None:
+    settings = run.settings.yahoo
+    if not settings.symbols:
+        return
+    from esg_platform.sources.yahoo import Yahoo
+
+    yahoo = Yahoo(
+        run.project.cache / "yahoo",
+        url=settings.url,
+        timeout=settings.timeout_seconds,
+        attempts=settings.attempts,
+    )
+    stored = (
+        run.store.query(DOWNLOADED.format(table=raw.PRICES.name), source="yahoo")
+        .sort("date", "import_id")
+        .partition_by("symbol", as_dict=True)
+    )
+    bars, names = [], []
+    for symbol in settings.symbols:
+        history = stored.get((symbol,), raw.PRICES.empty()).unique(
+            "date", keep="last", maintain_order=True
+        )
+        history = history.drop("import_id", "symbol", "frequency", "currency")
+        try:
+            news = yahoo.prices(symbol, history, settings.start, dt.datetime.now(dt.UTC))
+        except SourceError as error:
+            run.report("failed", symbol, str(error))
+            continue
+        label = {"symbol": symbol, "frequency": "daily", "currency": news.currency}
+        bars.append(
+            raw.PRICES.conform(news.bars.with_columns(**{k: pl.lit(v) for k, v in label.items()}))
+        )
+        if history.is_empty():
+            names.append({"symbol": symbol, "name": news.name})
+    if any(frame.height for frame in bars):
+        rows = {raw.PRICES: pl.concat(bars), raw.SECURITIES: pl.DataFrame(names)}
+        deliver(run.store, "prices", "yahoo", rows)
+
+
+@step(writes=[raw.MACRO], always=True)
+def download_macro(run: Run) -> None:
+    settings, key = run.settings.fred, os.environ.get("FRED_API_KEY")
+    if not settings.series:
+        return
+    if not key:
+        missing = ", ".join(settings.series)
+        run.report("missing", "FRED", f"FRED_API_KEY is not set, so {missing} were not downloaded")
+        return
+    from esg_platform.sources.fred import Fred
+
+    fred = Fred(key, url=settings.url, timeout=settings.timeout_seconds, attempts=settings.attempts)
+    stored = run.store.query(DOWNLOADED.format(table=raw.MACRO.name), source="fred").sort(
+        "import_id"
+    )
+    observations = []
+    for series in settings.series:
+        history = stored.filter(series=series).drop("import_id", "series")
+        try:
+            observations.append(
+                fred.series(series, history, settings.start).with_columns(series=pl.lit(series))
+            )
+        except SourceError as error:
+            run.report("failed", series, str(error))
+    if any(frame.height for frame in observations):
+        deliver(run.store, "macro", "fred", {raw.MACRO: pl.concat(observations)})

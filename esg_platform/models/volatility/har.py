@@ -1,0 +1,43 @@
+"""Corsi's heterogeneous autoregression on daily, weekly and monthly variance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.optimize import nnls
+
+from esg_platform.models.base import Array, FitError, Model, Training
+
+REWEIGHTINGS = 4
+
+
+@dataclass(frozen=True)
+class Har(Model):
+    """One regression for each horizon. Bars with a range use it, others their squared return."""
+
+    @staticmethod
+    def inputs(panel: pl.DataFrame) -> pl.DataFrame:
+        whole_day = pl.col("garman_klass_variance") + pl.col("overnight_return") ** 2
+        variance = pl.coalesce(whole_day, "realised_variance")
+        means = {f"mean_{days}": variance.rolling_mean(days).over("symbol") for days in (1, 5, 22)}
+        return panel.select(constant=pl.repeat(1e-4, pl.len()), **means)
+
+    def fit(self, training: Training, seed: int) -> Array:
+        inputs = training.inputs.to_numpy()
+        return np.column_stack([_regress(inputs, target) for target in training.targets.T])
+
+    def predict(self, fitted: Array, inputs: pl.DataFrame, first: int) -> Array:
+        return inputs[first:].to_numpy() @ fitted
+
+
+def _regress(inputs: Array, target: Array) -> Array:
+    """Weights of 1/forecast² minimise QLIKE; non-negative terms keep the forecast positive."""
+    known = np.isfinite(target + inputs.sum(axis=1))
+    inputs, target = inputs[known], target[known]
+    if not inputs[:, 1].any():
+        raise FitError("the price never moves")
+    forecast = (inputs[:, -1] + target.mean()) / 2
+    for _ in range(REWEIGHTINGS):
+        weights, _ = nnls(inputs / forecast[:, None], target / forecast)
+        forecast = np.maximum(inputs @ weights, target.mean() / 100)
+    return weights

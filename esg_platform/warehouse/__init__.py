@@ -1,0 +1,1 @@
+"""Table declarations, validation, writes, migrations and publishing."""

@@ -1,0 +1,40 @@
+"""Columns that mean the same in many tables."""
+
+from esg_platform.warehouse.table import Column
+
+SYMBOL = Column("symbol", "VARCHAR", "The security's identifier, in upper case.")
+DATE = Column("date", "DATE", "The session's date at the security's exchange.")
+FREQUENCY = Column(
+    "frequency",
+    "VARCHAR",
+    "The bar's length. A monthly bar is dated at the month's end.",
+    allowed=("daily", "monthly"),
+)
+CURRENCY = Column("currency", "VARCHAR", "Currency of the prices. GBp is a hundredth of GBP.")
+NAME = Column("name", "VARCHAR", "The security's name.")
+SERIES = Column("series", "VARCHAR", "The macro series' identifier, as at FRED.")
+OBSERVATION_DATE = Column("date", "DATE", "The date that the observation describes.")
+VALUE = Column("value", "DOUBLE", "The value, in the source's unit.", required=True)
+AVAILABLE_DATE = Column("available_date", "DATE", "The first date on which the value was known.")
+IMPORT_ID = Column("import_id", "INTEGER", "The import or download in ops.imports.")
+RUN_ID = Column("run_id", "VARCHAR", "The run in ops.runs.")
+LOG_RETURN = Column(
+    "log_return", "DOUBLE", "Log total return since the previous kept bar; NULL across a break."
+)
+ORIGIN_DATE = Column("origin_date", "DATE", "The forecast is made after this date's close.")
+HORIZON_DAYS = Column("horizon_days", "INTEGER", "Sessions that the forecast covers.", low=1)
+MODEL = Column("model", "VARCHAR", "The model's name. The default one is ensemble.")
+LOWER = Column("lower", "DOUBLE", "Lower end of the 90% interval for the realised value.")
+UPPER = Column("upper", "DOUBLE", "Upper end of the 90% interval for the realised value.")
+
+
+def number(name: str, meaning: str, low: float | None = None, high: float | None = None) -> Column:
+    return Column(name, "DOUBLE", meaning, low=low, high=high)
+
+
+def text(name: str, meaning: str, *allowed: str) -> Column:
+    return Column(name, "VARCHAR", meaning, allowed=allowed)
+
+
+def count(name: str, meaning: str) -> Column:
+    return Column(name, "BIGINT", meaning, low=0)

@@ -1,0 +1,56 @@
+"""The cleaned inputs, derived from the imports that are in force."""
+
+from esg_platform.warehouse.table import Column, Table
+from esg_platform.warehouse.tables import columns as c
+from esg_platform.warehouse.tables import raw
+
+SECURITIES = Table(
+    "core.securities",
+    "One row per security, with the newest fact that any source gave.",
+    key=(c.SYMBOL,),
+    values=(
+        *raw.SECURITY_FACTS,
+        Column("is_simulated", "BOOLEAN", "Whether its data is simulated.", required=True),
+    ),
+)
+
+PRICES = Table(
+    "core.prices",
+    "Kept bars. Where sources overlap, one wins each date and they are chained on returns.",
+    key=(c.SYMBOL, c.FREQUENCY, c.DATE),
+    values=(
+        *raw.BAR,
+        Column(
+            "adjusted_close",
+            "DOUBLE",
+            "Close adjusted for splits and dividends, on the newest bar's scale.",
+            required=True,
+            low=0,
+        ),
+        raw.VOLUME,
+        c.text("source", "yahoo, simulated or the imported file's name."),
+    ),
+    by_date="date",
+)
+
+RETURNS = Table(
+    "core.returns",
+    "Bars as ratios, which is all that the nightly models read. A stored ratio stays as it is "
+    "unless it moves by more than rounding, so rescaled history refits nothing.",
+    key=(c.SYMBOL, c.FREQUENCY, c.DATE),
+    values=(
+        c.LOG_RETURN,
+        c.number("log_open", "Log of the open over the close."),
+        c.number("log_high", "Log of the high over the close."),
+        c.number("log_low", "Log of the low over the close."),
+        c.number("log_volume_change", "Log of the volume over the last positive volume."),
+    ),
+    by_date="date",
+)
+
+MACRO = Table(
+    "core.macro",
+    "Every vintage of every macro observation, with the date on which it became known.",
+    key=(c.SERIES, c.OBSERVATION_DATE, c.AVAILABLE_DATE),
+    values=(c.VALUE,),
+)

@@ -1,0 +1,67 @@
+"""Everything that was ever imported or downloaded. Rows are only added, so this is the archive."""
+
+from esg_platform.warehouse.table import Column, Table
+from esg_platform.warehouse.tables import columns as c
+
+BAR = (
+    c.number("open", "First price of the bar."),
+    c.number("high", "Highest price of the bar."),
+    c.number("low", "Lowest price of the bar."),
+    Column("close", "DOUBLE", "Last price of the bar.", required=True),
+)
+VOLUME = c.number("volume", "Shares traded.")
+
+PRICES = Table(
+    "raw.prices",
+    "Bars as they arrived, including those since restated, withdrawn or set aside.",
+    key=(c.IMPORT_ID, c.SYMBOL, c.FREQUENCY, c.DATE),
+    values=(
+        *BAR,
+        c.number("adjusted_close", "The source's close adjusted for splits and dividends."),
+        VOLUME,
+        c.CURRENCY,
+    ),
+    kept=True,
+)
+
+MACRO = Table(
+    "raw.macro",
+    "Macro observations as they arrived, including those since restated or withdrawn.",
+    key=(),
+    values=(
+        c.IMPORT_ID,
+        c.SERIES,
+        c.OBSERVATION_DATE,
+        Column("release_date", "DATE", "When the source says that the value was published."),
+        c.VALUE,
+    ),
+    kept=True,
+)
+
+SECURITY_FACTS = (
+    c.NAME,
+    c.text("isin", "International Securities Identification Number."),
+    c.text("sector", "Sector or industry, in the source's words."),
+    c.text("country", "Country, in the source's words."),
+    c.CURRENCY,
+)
+
+SECURITIES = Table(
+    "raw.securities",
+    "What each import or download said about a security.",
+    key=(c.IMPORT_ID, c.SYMBOL),
+    values=SECURITY_FACTS,
+    kept=True,
+)
+
+SET_ASIDE = Table(
+    "raw.set_aside",
+    "Rows and cells of imported files that could not be used.",
+    key=(),
+    values=(
+        c.IMPORT_ID,
+        c.text("place", "Where in the file."),
+        c.text("reason", "Why it could not be used."),
+    ),
+    kept=True,
+)

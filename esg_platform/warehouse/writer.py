@@ -1,0 +1,84 @@
+"""One writer at a time works on a private copy of the warehouse, and publishes by renaming it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from esg_platform.digest import code_digest
+from esg_platform.errors import UserError
+from esg_platform.project import Project
+from esg_platform.warehouse import journal, schema
+from esg_platform.warehouse.catalog import catalog
+from esg_platform.warehouse.store import Store
+from esg_platform.warehouse.tables import ops
+
+# The storage version lets DuckDB 1.x drivers, which BI tools ship, open the published file.
+CONFIG = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": "false"}
+
+
+class Writer(Store):
+    def __init__(self, project: Project, working: Path) -> None:
+        self._project, self._working = project, working
+        self.is_published = False
+        exists = project.warehouse.exists()
+        if exists:
+            shutil.copyfile(project.warehouse, working)
+        try:
+            connection = duckdb.connect(working, config={**CONFIG})
+            state = dict(connection.sql("from ops.state").fetchall()) if exists else {}
+        except duckdb.Error as error:
+            raise UserError(
+                f"{project.warehouse} cannot be opened; restore it from a backup. {error}"
+            ) from None
+        super().__init__(connection, state)
+        self.execute("set enable_progress_bar = false")
+
+    def upgrade(self) -> None:
+        version = int(self.state.get("schema version", schema.current_version()))
+        schema.migrate(self._connection, version)
+        if self.state.get("code") != code_digest():
+            emptied = schema.align(self._connection, catalog().values())
+            self.execute("delete from ops.digests where table_name in $names", names=[*emptied, ""])
+        self.state |= {"schema version": str(schema.current_version()), "code": code_digest()}
+
+    def publish(self) -> None:
+        runs = pl.DataFrame(journal.entries(self._project), schema=ops.RUNS.schema)
+        self.append(ops.RUNS, runs.join(self.read(ops.RUNS), on="run_id", how="anti"))
+        self.replace(
+            ops.STATE, pl.DataFrame(list(self.state.items()), ["name", "value"], orient="row")
+        )
+        self.execute("checkpoint")  # close() would hide a failure to write
+        self.close()
+        with self._working.open("rb+") as file:
+            os.fsync(file.fileno())
+        # A log left by a client that opened the old file for writing would corrupt the new one.
+        self._project.warehouse.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+        self._working.replace(self._project.warehouse)
+        self.is_published = True
+        journal.clear(self._project)
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+@contextmanager
+def writing(project: Project) -> Iterator[Writer]:
+    """Whatever is not published by the end of the block is discarded."""
+    with journal.writer_lock(project):
+        scratch = project.work / "database"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            writer = Writer(project, scratch / "working.duckdb")
+            try:
+                writer.upgrade()
+                yield writer
+            finally:
+                writer.close()
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
