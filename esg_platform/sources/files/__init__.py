@@ -1,7 +1,7 @@
 """Users' files as tidy frames.
 
 `grid` turns a file into cells, a layout from `layouts` says which cell plays which role, `table`
-stacks and parses them, and the kind's own module (`prices`, `macro`) has the last word.
+stacks them, `parsing` makes them values, and the kind's module (`prices`, `macro`) finishes.
 """
 
 from esg_platform.sources.files.reader import KINDS, read

@@ -1,10 +1,11 @@
 """Dates as people write them. A time of day is dropped, so a timestamp keeps its local date."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-TIME = re.compile(r"(?:T|,?\s+)(\d{1,2}:\d\d.*)$")
+_TIME = re.compile(r"(?:T|,?\s+)(\d{1,2}:\d\d.*)$")
 _MONTH_NAMES = (
     "january januar|february februar|march märz mär mrz|april|may mai|june juni|july juli|august"
     "|september sept|october oktober okt|november|december dezember dez"
@@ -44,7 +45,11 @@ class Readings(NamedTuple):
 
 def read_date(cell: str, date_format: str | None = None) -> Readings:
     """Both readings of a cell. A month or a quarter is dated at its first day."""
-    bare = TIME.sub("", cell)
+    if not date_format and len(cell) == 10 and cell[4] == cell[7] == "-":
+        with suppress(ValueError):  # the usual spelling, ten times faster than the patterns
+            day = date.fromisoformat(cell)
+            return Readings(day, day)
+    bare = _TIME.sub("", cell)
     for text in (cell, bare) if date_format else ():
         try:
             day = datetime.strptime(text, str(date_format)).date()

@@ -95,9 +95,17 @@ class Candidate:
             others = (column for column in range(len(cells)) if column not in self.taken)
             for column in others if named is None else [named]:
                 cell = self.cell(row, column)
-                if self.is_date(cell) or (column == named and any(read_date_number(cell))):
+                is_date = self.is_date(cell) or (column == named and any(read_date_number(cell)))
+                if is_date and not self._is_title(row, column):
                     return row, column
         return None
+
+    def _is_title(self, row: int, column: int) -> bool:
+        """A line such as "As of: 3 Jan 2024": no number beside its date, and no date below."""
+        has_number = any(
+            digits(cell) for at, cell in enumerate(self.lines[row].cells) if at != column
+        )
+        return not has_number and not self.is_date(self.cell(row + 1, column))
 
     @cached_property
     def taken(self) -> set[int]:

@@ -8,11 +8,15 @@ from esg_platform.sources.files.headers import Candidate
 from esg_platform.sources.files.numbers import digits
 from esg_platform.sources.files.spec import Block, Shape
 
+_ROW_NUMBER = re.compile(r"|#|[Ii]ndex|No\.|Unnamed: \d+|__index_level_\d+__")
+
 
 def long(at: Candidate) -> Shape | None:
     """Date, Open, Close: one record a line."""
     values = [role for role in at.kind.values if role in at.roles]
     if not values or any(map(at.is_date, at.headers)):
+        return None
+    if not at.options.columns and _is_ticker_among_tickers(at, at.roles[values[0]]):
         return None
     start = at.first_date()
     is_named = all(at.role_of(at.headers[at.roles[role]]) for role in values)
@@ -25,6 +29,13 @@ def long(at: Candidate) -> Shape | None:
     for role in set(at.roles) & set(at.kind.numbers):
         at.refuse_twins(role)
     return at.shape("long", [{"date": date_column, **at.roles}])
+
+
+def _is_ticker_among_tickers(at: Candidate, column: int) -> bool:
+    """NAV and LAST are usually fields, but not in a wide file of tickers."""
+    short = [header for header in at.headers if header.isupper() and len(header) <= 4]
+    unknown = sum(not at.role_of(header) for header in short)
+    return at.headers[column] in short and unknown > len(at.headers) / 2
 
 
 def numbered_columns(at: Candidate) -> Shape | None:
@@ -44,7 +55,8 @@ def stacked_headers(at: Candidate) -> Shape | None:
         return None
     row, date_column = start
     pairs = list(zip_longest(at.headers, at.lines[1].cells, fillvalue=""))
-    for cells in (pairs, [pair[::-1] for pair in pairs]):
+    pairs += [("", "")] * (date_column + 1 - len(pairs))
+    for cells in (list(pairs), [pair[::-1] for pair in pairs]):
         is_labelled = at.role_of(cells[date_column][1]) == at.kind.subject
         if is_labelled or at.role_of(cells[date_column][1]) == "date":
             cells[date_column] = ("", "")
@@ -53,7 +65,9 @@ def stacked_headers(at: Candidate) -> Shape | None:
         filled = accumulate(cells, lambda left, own: (own[0] or left[0], own[1] or left[1]))
         named = [(column, *pair) for column, pair in enumerate(filled) if any(cells[column])]
         blocks = _blocks_by_subject(at, date_column, named)
-        if len(blocks) >= (1 if is_labelled else 2):
+        # Without a repeated field, this may be a plain header beside a title or a line of data.
+        fields = [field for _, field, _ in named if at.role_of(field) in at.kind.values]
+        if blocks and (is_labelled or (len(blocks) > 1 and len(set(fields)) < len(fields))):
             # yfinance adds a third line that holds only the word "Date".
             end = 2 if row > 2 and at.role_of(at.cell(2, date_column)) == "date" else 1
             headers = [" ".join(pair).strip() for pair in pairs]
@@ -113,15 +127,16 @@ def date_columns(at: Candidate) -> Shape | None:
         return None
     if at.is_date(at.cell(1, 0)) or at.role_of(at.cell(1, dated[0])):
         return None
-    shared = {at.kind.subject: 0, **labels}
-    blocks = [shared | {"date": at.headers[column], at.kind.values[0]: column} for column in dated]
+    shared: Block = {at.kind.subject: 0, **labels}
+    value = at.kind.values[0]
+    blocks: list[Block] = [{**shared, "date": at.headers[n], value: n} for n in dated]
     return at.shape("one column per date", blocks)
 
 
 def subject_columns(at: Candidate) -> Shape | None:
     """One line per date and one column per symbol or series, as FRED and S&P export."""
     start = at.first_date()
-    if not start or any(map(at.is_date, at.headers)):
+    if not start or any(map(at.is_date, at.headers)) or start[1] >= len(at.headers):
         return None
     row, date_column = start
     is_label = [
@@ -131,10 +146,12 @@ def subject_columns(at: Candidate) -> Shape | None:
         return None  # the header is further down
     shared = {role: column for role, column in at.labels().items() if column != date_column}
     value, blocks = at.kind.values[0], []
-    for column, header in list(enumerate(at.headers))[date_column + 1 :]:
-        if header and header == at.headers[date_column]:
-            date_column = column
-        elif header and column not in shared.values() and at.holds_numbers(column, row):
+    for column, header in enumerate(at.headers):
+        if _ROW_NUMBER.fullmatch(header):
+            continue
+        if header == at.cell(0, date_column):
+            date_column = column  # each subject may bring its own dates
+        elif column not in shared.values() and at.holds_numbers(column, row):
             blocks.append({at.kind.subject: header, **shared, "date": date_column, value: column})
     headers = [at.headers[int(block[value])] for block in blocks]
     fields = sum(at.role_of(header) in at.kind.numbers for header in headers)
@@ -146,6 +163,8 @@ def subject_columns(at: Candidate) -> Shape | None:
     # LOW and OPEN are tickers, but among few columns they are fields whose close is missing.
     if 3 * fields >= len(blocks) or unnamed > len(blocks):
         return None
+    if len(headers) > 3 and all(at.is_date(f"{header} 2000") for header in headers[:4]):
+        return None  # Jan, Feb, Mar, Apr or Q1 to Q4 are periods of the line's year
     if at.kind.subject in shared:
         return at.shape("long", blocks) if len(blocks) == 1 else None
     if len(blocks) == 1 and " " in headers[0]:

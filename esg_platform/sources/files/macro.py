@@ -13,6 +13,17 @@ from esg_platform.sources.files.table import Table
 _VINTAGE = re.compile(r"(.+)_(\d{4})(\d\d)(\d\d)")
 
 
+def long(at: Candidate) -> Shape | None:
+    """A column picked with --column keeps its header as the name of its series."""
+    shape = layouts.long(at)
+    if not shape or "series" in at.roles:
+        return shape
+    header = at.headers[at.roles["value"]]
+    if not re.fullmatch(r"\w+", header) or replace(at, options=ReadOptions()).role_of(header):
+        return shape
+    return replace(shape, blocks=[shape.blocks[0] | {"series": header}])
+
+
 def vintage_columns(at: Candidate) -> Shape | None:
     """ALFRED's export: one column per release, headed SERIES_YYYYMMDD."""
     shape = layouts.subject_columns(at)
@@ -46,7 +57,7 @@ MACRO = Kind(
         "date": DATE_HEADERS,
         "release_date": "release date, realtime start, realtime start date, vintage date, vintage, "
         "available date, publication date, released, published",
-        "value": "value, obs value, observation value, actual, close, wert",
+        "value": "value, obs value, observation value, actual, close, price, wert",
     },
     subject="series",
     values=("value",),
@@ -54,7 +65,7 @@ MACRO = Kind(
     dates=("date", "release_date"),
     layouts=(
         layouts.numbered_columns,
-        layouts.long,
+        long,
         layouts.date_columns,
         vintage_columns,
         layouts.subject_columns,

@@ -60,7 +60,8 @@ def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
 
 def _undress(cells: pl.Series, mark: str) -> pl.Series:
     bare = (
-        cells.str.replace_all(_DECORATION, "")
+        cells.str.normalize("NFKC")
+        .str.replace_all(_DECORATION, "")
         .str.replace("−", "-", literal=True)
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
     )

@@ -72,20 +72,23 @@ def _monthly_symbols(table: Table) -> list[str]:
         "record",
         gap=pl.when(pl.col("symbol") == pl.col("symbol").shift()).then(days.diff()),
     )
-    if gaps.select(usual_gap).item() is None and gaps.height:
+    gap_of_file = gaps.select(usual_gap).item()
+    if gap_of_file is None:
         table.notes.append("A single date does not show the frequency; it is taken as daily.")
         return []
-    gap_of_file = gaps.select(usual_gap).item()
-    symbols = gaps.group_by("symbol").agg(usual_gap, pl.col("record").last(), pl.len())
+    months = pl.col("gap").is_between(*MONTH_DAYS).sum().alias("months")
+    symbols = gaps.group_by("symbol").agg(usual_gap, months, pl.col("record").last(), pl.len())
     monthly = []
-    for symbol, own_gap, record, bars in symbols.sort("symbol").rows():
+    for symbol, own_gap, month_gaps, record, bars in symbols.sort("symbol").rows():
         gap = own_gap if bars > ENOUGH_GAPS else gap_of_file
         if MONTH_DAYS[0] <= gap <= MONTH_DAYS[1]:
             monthly.append(symbol)
         elif gap > LONG_WEEKEND_DAYS:
             spacing = "weekly" if gap <= 8 else f"{gap:.0f} days apart"
             cause = f"ends bars of {symbol} that are {spacing}; export daily or monthly bars"
-            table.refuse(record, "date", cause)
+            raise table.refusal(record, "date", cause)
+        elif month_gaps > ENOUGH_GAPS:
+            table.notes.append(f"{symbol} is read as daily, but has {month_gaps} gaps of a month.")
     return monthly
 
 

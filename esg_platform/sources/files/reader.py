@@ -11,9 +11,9 @@ from esg_platform.errors import UserError
 from esg_platform.sources.files.grid import Grid, open_grids
 from esg_platform.sources.files.headers import Candidate
 from esg_platform.sources.files.macro import MACRO
+from esg_platform.sources.files.parsing import parse
 from esg_platform.sources.files.prices import PRICES
 from esg_platform.sources.files.spec import Kind, Reading, ReadOptions, Shape
-from esg_platform.sources.files.table import Table
 
 KINDS = {"prices": PRICES, "macro": MACRO}
 MAX_TITLE_LINES = 50
@@ -33,7 +33,7 @@ def read(kind: str, path: Path, options: ReadOptions) -> Reading:
         )
     except OSError as error:
         cause = error.strerror or str(error)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.ComputeError) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         cause = f"damaged, or not a table: {str(error).splitlines()[0][:200]}"
     raise UserError(f"{path}: {cause}")
 
@@ -63,8 +63,8 @@ def _read(kind: Kind, path: Path, options: ReadOptions) -> Reading:
         names = ", ".join(repr(grid.sheet) for grid, _ in found)
         raise UserError(f"the sheets {names} all hold data; choose one with --sheet")
     grid, shape = found[0]
-    table = Table(grid, shape, kind, options)
-    table.name_subject(path.stem)
+    table = parse(grid, shape, kind, options)
+    table.name_subject(options.symbol, path.stem)
     rows = kind.finish(table, options)
     if rows.is_empty():
         raise UserError(f"no usable {kind.values[0]} below {grid.place(shape.header_end)}")
@@ -90,9 +90,17 @@ def _find_shape(grid: Grid, kind: Kind, options: ReadOptions) -> Shape | None:
         candidate = Candidate(grid.head[start:], kind, options)
         for layout in kind.layouts:
             shape = layout(candidate)
-            if shape and all(shape.columns(role) for role in options.columns):
+            if shape and all(_obeys(shape, candidate, role) for role in options.columns):
                 return shape
     return None
+
+
+def _obeys(shape: Shape, candidate: Candidate, role: str) -> bool:
+    """Whether a role went to the column that the user chose, or to one field of a wide file."""
+    chosen, columns = candidate.options.columns[role], shape.columns(role)
+    if chosen.isdecimal():
+        return candidate.find(chosen) in columns
+    return any(chosen.strip().lower() in shape.headers[column].lower() for column in columns)
 
 
 def _why_no_layout(grid: Grid, kind: Kind, options: ReadOptions) -> str:
