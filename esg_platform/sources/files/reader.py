@@ -13,7 +13,7 @@ from esg_platform.sources.files.headers import Candidate
 from esg_platform.sources.files.macro import MACRO
 from esg_platform.sources.files.parsing import parse
 from esg_platform.sources.files.prices import PRICES
-from esg_platform.sources.files.spec import Kind, Reading, ReadOptions, Shape
+from esg_platform.sources.files.spec import FACTS, Kind, Reading, ReadOptions, Shape
 
 KINDS = {"prices": PRICES, "macro": MACRO}
 MAX_TITLE_LINES = 50
@@ -81,6 +81,7 @@ def _read(kind: Kind, path: Path, options: ReadOptions) -> Reading:
             schema={"place": pl.String, "reason": pl.String},
         ),
         notes=list(dict.fromkeys(table.notes)),
+        securities=pl.DataFrame(schema=dict.fromkeys(("symbol", *FACTS), pl.String)),
     )
 
 

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from esg_platform.providers import BUILT_IN, Provider
+
 if TYPE_CHECKING:
     from esg_platform.sources.files.headers import Candidate
     from esg_platform.sources.files.table import Table
+
+FACTS = ("name", "isin", "sector", "country")
 
 
 @dataclass(frozen=True)
@@ -21,9 +26,13 @@ class ReadOptions:
     pillar: str | None = None
     sheet: str | None = None
     date_format: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)  # role -> header, or number from 1
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)  # role -> header or number
     decimal: str | None = None  # "." or ","
     encoding: str | None = None  # of a text file; UTF-8 by default
+    scale: str | None = None  # which of the provider's scales, where the file does not show it
+    field: str | None = None  # of a fundamentals file with one unnamed field
+    portfolio: str | None = None
+    providers: Mapping[str, Provider] = dataclasses.field(default_factory=BUILT_IN.copy)
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Reading:
     ignored: list[str]
     set_aside: pl.DataFrame  # place, reason: what held something but could not be used
     notes: list[str]  # what was assumed
+    securities: pl.DataFrame  # symbol and FACTS, as far as the file gives them beside its numbers
 
 
 # Where the roles of one record are: in a column (int), or spelled out by a header (str).
