@@ -1,6 +1,9 @@
 telemetry:
   enabled: false
 
+nux:
+  enabled: false
+
 # The warehouse has one writer, so runs started from the UI wait for each other.
 concurrency:
   runs:

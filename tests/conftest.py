@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.projects import Workspace
+
 
 @pytest.fixture(scope="session")
 def reference_data():
@@ -10,3 +12,8 @@ def reference_data():
     if not folder:
         pytest.skip("ESG_REFERENCE_DATA does not name the folder of real data")
     return Path(folder)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "project")

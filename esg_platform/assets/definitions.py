@@ -29,7 +29,7 @@ def project_definitions(project: Project, run: Run | None = None) -> dg.Definiti
             opened.note("interrupted")
             yield opened
             # A selection of assets made in the UI publishes too, once all of it is done.
-            chosen = {".".join(key.path) for key in context.run.asset_selection or ()}
+            chosen = {key.to_user_string() for key in context.run.asset_selection or ()}
             wanted = {step.name for step in steps if any(t.name in chosen for t in step.writes)}
             if wanted and wanted <= opened.finished and not opened.store.is_published:
                 opened.publish_refresh()

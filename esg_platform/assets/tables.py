@@ -10,13 +10,9 @@ from esg_platform.warehouse.tables import ops
 from esg_platform.warehouse.validation import InvalidBatch, rules
 
 CHECK = "expectations"
-PUBLISHED = dg.AssetKey(["published", "warehouse"])
+PUBLISHED = dg.AssetKey("warehouse")
 # Every step adds to these, so they are complete only when the run publishes.
 RECORDS = (ops.ISSUES, ops.RUNS, ops.IMPORTS, ops.MODELS)
-
-
-def key_of(table_name: str) -> dg.AssetKey:
-    return dg.AssetKey(table_name.split("."))
 
 
 def step_asset(step: Step, group: str) -> dg.AssetsDefinition:
@@ -28,7 +24,7 @@ def step_asset(step: Step, group: str) -> dg.AssetsDefinition:
         check_specs=[
             dg.AssetCheckSpec(
                 CHECK,
-                asset=key_of(table.name),
+                asset=dg.AssetKey(table.name),
                 blocking=True,
                 description="; ".join(rule.words for rule in rules(table)),
             )
@@ -40,18 +36,21 @@ def step_asset(step: Step, group: str) -> dg.AssetsDefinition:
             had_work = run.execute(step)
             for table in step.writes:
                 if table.is_view:
-                    yield dg.MaterializeResult(asset_key=key_of(table.name))
+                    yield dg.MaterializeResult(asset_key=dg.AssetKey(table.name))
                     continue
                 broken = run.store.audit(table)
                 yield dg.MaterializeResult(
-                    asset_key=key_of(table.name),
+                    asset_key=dg.AssetKey(table.name),
                     metadata={
                         "dagster/row_count": run.store.row_count(table),
                         "recomputed": had_work,
                     },
                     check_results=[
                         dg.AssetCheckResult(
-                            asset_key=key_of(table.name), check_name=CHECK, passed=not broken, metadata={"broken": broken}
+                            asset_key=dg.AssetKey(table.name),
+                            check_name=CHECK,
+                            passed=not broken,
+                            metadata={"broken": broken},
                         )
                     ],
                 )
@@ -66,14 +65,14 @@ def publishing_asset(steps: list[Step]) -> dg.AssetsDefinition:
     last = sorted(written - {name for step in steps for name in step.reads})
     warehouse = dg.AssetSpec(
         PUBLISHED,
-        deps=map(key_of, last),
+        deps=last,
         group_name="publish",
         description="data/warehouse.duckdb, replaced in one step when all else has succeeded.",
         kinds={"duckdb"},
     )
 
     @dg.multi_asset(
-        specs=[warehouse, *(_spec(table, ["published.warehouse"], "publish") for table in RECORDS)]
+        specs=[warehouse, *(_spec(table, ["warehouse"], "publish") for table in RECORDS)]
     )
     def publish(run: dg.ResourceParam[Run]) -> Iterator[dg.MaterializeResult]:
         with run.watching("publish"):
@@ -82,7 +81,7 @@ def publishing_asset(steps: list[Step]) -> dg.AssetsDefinition:
         yield dg.MaterializeResult(asset_key=PUBLISHED)
         for name, count in counts.items():
             yield dg.MaterializeResult(
-                asset_key=key_of(name),
+                asset_key=dg.AssetKey(name),
                 metadata={"dagster/row_count": count + (name == ops.RUNS.name)},
             )
 
@@ -92,8 +91,8 @@ def publishing_asset(steps: list[Step]) -> dg.AssetsDefinition:
 def _spec(table: Table, reads: Iterable[str], group: str) -> dg.AssetSpec:
     columns = [dg.TableColumn(column.name, column.type, column.meaning) for column in table.columns]
     return dg.AssetSpec(
-        key_of(table.name),
-        deps=map(key_of, reads),
+        dg.AssetKey(table.name),
+        deps=reads,
         group_name=group,
         description=table.description + (f"\n\n```sql\n{table.query}```" if table.query else ""),
         kinds={"sql" if table.query else "polars", "duckdb"},

@@ -1,5 +1,6 @@
 """The `esg` command: parse, call, print. Heavy imports wait until a command needs them."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -38,6 +39,7 @@ app.command()(running.ui)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # collecting while libraries load costs a fifth of the start-up
     try:
         app()
     except (UserError, OSError) as error:

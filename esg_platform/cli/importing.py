@@ -46,7 +46,8 @@ def import_files(
         currency=currency,
         sheet=sheet,
         date_format=date_format,
-        decimal=decimal, encoding=encoding,
+        decimal=decimal,
+        encoding=encoding,
         columns=_roles(column or []),
     )
     refused = 0

@@ -125,7 +125,7 @@ class WalkForward:
 
         values = np.full(self._panel.targets.shape, np.nan)
         fit_of_row = np.full(len(values), -1, np.int32)
-        fits = []
+        fits: list[Fit] = []
         for block in blocks:
             positions = block.scope.positions[block.first : block.last]
             status, values[positions] = stored[block.slot]

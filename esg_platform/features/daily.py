@@ -9,34 +9,41 @@ VARIANCE_FLOOR = 1e-8
 
 
 def daily_features(bars: pl.DataFrame) -> pl.DataFrame:
-    """`bars` has the ratios of core.returns and `adjusted_close`, sorted by symbol and date."""
+    """`bars` has the ratios of core.returns and `adjusted_close`, sorted by symbol and date.
+
+    A symbol's first return is NULL, so no window of returns reaches into the symbol before.
+    """
     log_return, price = pl.col("log_return"), pl.col("adjusted_close")
     log_open, log_high, log_low = pl.col("log_open"), pl.col("log_high"), pl.col("log_low")
-    simple_return, series = pl.col("simple_return"), "series"
+    simple_return, move = pl.col("simple_return"), pl.col("move")
+
+    def each(values: pl.Expr) -> pl.Expr:
+        # The rows are already grouped, so nothing has to be put back in place.
+        return values.over("series", mapping_strategy="explode")
+
     return (
-        bars.lazy()
-        .with_columns(
+        bars.with_columns(
             series=pl.col("symbol").rle_id().set_sorted(),
             simple_return=log_return.exp() - 1,
-            realised_variance=log_return**2,
+            realised_variance=log_return * log_return,
             parkinson_variance=indicators.parkinson_variance(log_high, log_low),
             garman_klass_variance=indicators.garman_klass_variance(log_open, log_high, log_low),
             overnight_return=log_return + log_open,
         )
         .with_columns(
-            log_volume=pl.col("log_volume_change").cum_sum().over(series),
-            volatility_21d=indicators.rolling_volatility(simple_return).over(series),
-            macd=indicators.macd(price).over(series),
-            rsi=indicators.wilder_rsi(price).over(series),
+            volatility_21d=indicators.rolling_volatility(simple_return),
+            macd=each(indicators.macd(price)),
+            log_volume=each(pl.col("log_volume_change").cum_sum()),
+            move=each(price.diff()),
         )
+        .with_columns(gain=move.clip(0), movement=move.abs())
         .with_columns(
-            macd_signal=indicators.exponential_mean(pl.col("macd"), 9).over(series),
-            sharpe_21d=indicators.rolling_sharpe(simple_return, pl.col("volatility_21d")).over(
-                series
-            ),
+            each(indicators.wilder_mean(pl.col("gain", "movement"))),
+            macd_signal=each(indicators.exponential_mean(pl.col("macd"), 9)),
+            sharpe_21d=indicators.rolling_sharpe(simple_return, pl.col("volatility_21d")),
         )
-        .drop(series)
-        .collect()
+        .with_columns(rsi=indicators.rsi(pl.col("gain"), pl.col("movement")))
+        .drop("series", "move", "gain", "movement")
     )
 
 

@@ -1,4 +1,4 @@
-"""Indicators of one series. Apply them with `.over("symbol")`."""
+"""Variances and technical indicators."""
 
 import math
 
@@ -6,16 +6,17 @@ import polars as pl
 
 SESSIONS_PER_YEAR = 252
 MONTH = 21
+RSI_DAYS = 14
 
 
 def parkinson_variance(log_high: pl.Expr, log_low: pl.Expr) -> pl.Expr:
     """ln(H/L)² / (4 ln 2)."""
-    return (log_high - log_low) ** 2 / (4 * math.log(2))
+    return (log_high - log_low) ** 2 * (0.25 / math.log(2))
 
 
 def garman_klass_variance(log_open: pl.Expr, log_high: pl.Expr, log_low: pl.Expr) -> pl.Expr:
     """ln(H/L)² / 2 − (2 ln 2 − 1) ln(C/O)²."""
-    return ((log_high - log_low) ** 2 / 2 - (2 * math.log(2) - 1) * log_open**2).clip(0)
+    return ((log_high - log_low) ** 2 * 0.5 - (2 * math.log(2) - 1) * log_open**2).clip(0)
 
 
 def rolling_volatility(simple_return: pl.Expr) -> pl.Expr:
@@ -36,14 +37,11 @@ def macd(price: pl.Expr) -> pl.Expr:
     return exponential_mean(price, 12) - exponential_mean(price, 26)
 
 
-def wilder_rsi(price: pl.Expr, days: int = 14) -> pl.Expr:
-    """100 × gain / (gain + loss), each a plain mean of 14 days, then smoothed by 1/14 a day."""
-    position = pl.int_range(pl.len())
+def wilder_mean(moves: pl.Expr) -> pl.Expr:
+    """Starts as the plain mean of the first 14 moves, then goes 1/14 of the way each day."""
+    start = moves.head(RSI_DAYS + 1).rolling_mean(RSI_DAYS)
+    return start.append(moves.slice(RSI_DAYS + 1)).ewm_mean(alpha=1 / RSI_DAYS, adjust=False)
 
-    def smoothed(moves: pl.Expr) -> pl.Expr:
-        start = moves.head(days + 1).mean()
-        seeded = pl.when(position == days).then(start).when(position > days).then(moves)
-        return seeded.ewm_mean(alpha=1 / days, adjust=False)
 
-    gain, movement = smoothed(price.diff().clip(0)), smoothed(price.diff().abs())
-    return (100 * gain / movement).fill_nan(None).clip(0, 100)
+def rsi(mean_gain: pl.Expr, mean_movement: pl.Expr) -> pl.Expr:
+    return (100 * mean_gain / mean_movement).fill_nan(None).clip(0, 100)

@@ -61,8 +61,10 @@ def forecast_volatility(run: Run) -> None:
             fit_ids = _fit_ids(results, MEMBERS if name == ENSEMBLE else [name], newest["index"])
             for horizon, rows in _published(panel, variance, with_interval=name == ENSEMBLE):
                 wanted = pl.col("volatility").is_not_null() & (pl.col("origin_date") >= start)
-                stamp = {"model": pl.lit(name), "horizon_days": horizon, "fit_ids": fit_ids}
-                current.append(rows[newest["index"]].with_columns(**stamp).filter(wanted))
+                last = rows[newest["index"]].with_columns(
+                    model=pl.lit(name), horizon_days=horizon, fit_ids=fit_ids
+                )
+                current.append(last.filter(wanted))
                 yield {"model": name, "horizon_days": horizon}, rows.filter(wanted)
 
     run.store.replace_parts(forecasts.VOLATILITY, parts())

@@ -17,10 +17,9 @@ def lagged_date(lag_days: dict[str, int]) -> pl.Expr:
     date, series = pl.col("date"), pl.col("series")
     # The median spacing is the series' frequency, a fact that later rows do not change.
     period = date.unique().sort().diff().dt.total_days().median().over("series").fill_null(31)
+    # A month's, quarter's or year's spacing varies by a few days; take its longest.
     period = (
-        period.cut([3, 10, 45, 135], labels=["1", "7", "31", "92", "366"])
-        .cast(pl.String)
-        .cast(pl.Int32)
+        pl.when(period > 20).then((period / 30.44).round() * 31).otherwise(period).cast(pl.Int32)
     )
     days = series.replace_strict(
         LAG_DAYS | lag_days,

@@ -1,6 +1,5 @@
 """core.prices and core.returns, from every source's bars."""
 
-
 from esg_platform.features.chaining import SERIES
 from esg_platform.features.cleaning import clean, keep_stored_ratios
 from esg_platform.warehouse.steps import Run, step

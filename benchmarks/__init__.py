@@ -1,0 +1,1 @@
+"""Side-by-side timings and accuracy figures. `python -m benchmarks [NAME...]` runs them."""

@@ -1,0 +1,11 @@
+import importlib
+import sys
+
+NAMES = ["start_up", "features", "garch"]
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or NAMES:
+        if name not in NAMES:
+            sys.exit(f"{name} is not one of {', '.join(NAMES)}")
+        print(f"\n## {name}", flush=True)
+        importlib.import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import dagster as dg
+
+from esg_platform.assets.definitions import project_definitions
+from tests.projects import Workspace
+
+SNAPSHOT = Path(__file__).with_name("graph.txt")
+
+
+def lineage(definitions):
+    graph = definitions.resolve_asset_graph()
+    nodes = sorted(graph.asset_nodes, key=lambda node: (node.group_name, node.key))
+    return "".join(
+        f"{node.group_name}: {'.'.join(node.key.path)} <-"
+        + "".join(f" {'.'.join(parent.path)}" for parent in sorted(node.parent_keys))
+        + "\n"
+        for node in nodes
+    )
+
+
+def test_the_asset_graph_is_as_recorded(workspace):
+    assert lineage(project_definitions(workspace.project)) == SNAPSHOT.read_text()
+
+
+def test_the_schedule_is_on_at_the_chosen_time_and_zone(tmp_path):
+    workspace = Workspace(tmp_path, '[schedule]\ntime = "06:15"\ntimezone = "Europe/Berlin"\n')
+    nightly = project_definitions(workspace.project).resolve_schedule_def("nightly")
+    assert (nightly.cron_schedule, nightly.execution_timezone) == ("15 6 * * *", "Europe/Berlin")
+    assert nightly.default_status == dg.DefaultScheduleStatus.RUNNING
+
+
+def test_a_selection_made_in_the_ui_is_checked_and_published(workspace):
+    workspace.load("prices", "Date,Close\n2024-01-02,10\n2024-01-03,11\n")
+    job = project_definitions(workspace.project).resolve_job_def("refresh")
+    result = job.execute_in_process(asset_selection=[dg.AssetKey("features.daily")])
+    assert [check.passed for check in result.get_asset_check_evaluations()] == [True]
+    assert workspace.sql("from features.daily").height == 2

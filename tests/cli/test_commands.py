@@ -1,0 +1,148 @@
+import datetime as dt
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from esg_platform.cli import projects
+from esg_platform.project import Project
+from esg_platform.settings import load_settings
+from esg_platform.sources.simulated.market import simulate_market
+from tests.projects import SETTINGS, Workspace, esg
+
+PRICES = "Date,Close\n2024-01-02,10\n2024-01-03,11\n"
+
+
+def test_the_demo_is_fresh_and_its_forecasts_follow_the_true_volatility(tmp_path):
+    outcome = esg("demo", tmp_path)
+    assert outcome.code == 0 and "Aldermoor Solar" in outcome.text
+    assert esg("-C", tmp_path, "status").code == 0
+    demo = Workspace(tmp_path, (tmp_path / "esg.toml").read_text())
+    prices = simulate_market(projects.DEMO_FIRMS, projects.DEMO_START, dt.date.today()).prices
+    truth = prices.select(
+        "symbol",
+        origin_date="date",
+        truth=(252 * pl.col("true_variance").shift(-1).over("symbol")).sqrt(),
+    )
+    both = demo.sql("from forecasts.volatility where horizon_days = 1").join(
+        truth, on=["symbol", "origin_date"]
+    )
+    error = (pl.col("volatility") / pl.col("truth")).log().abs().mean()
+    errors = dict(both.group_by("model").agg(error).rows())
+    assert errors["ensemble"] < 0.08 and errors["ensemble"] < errors["ewma"]
+    coverage = demo.sql("from metrics.volatility where symbol = '(all)' and model = 'ensemble'")[
+        "coverage"
+    ]
+    np.testing.assert_allclose(coverage, [0.9] * 3, atol=0.02)
+
+
+@pytest.mark.parametrize(("preset", "symbols"), [("esg-funds", 11), ("dax-esg", 60), ("files", 0)])
+def test_init_writes_valid_settings_and_never_overwrites(tmp_path, preset, symbols):
+    assert esg("init", tmp_path, "--preset", preset).code == 0
+    assert len(load_settings(Project(tmp_path)).yahoo.symbols) == symbols
+    for command in ("init", "demo"):
+        assert "already a project" in esg(command, tmp_path).text
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ("backtest_strat = 2020-01-01", "backtest_strat is not a setting"),
+        ('backtest_start = "soon"', "backtest_start = 'soon'"),
+        ('[schedule]\ntimezone = "Mars/Olympus"', "schedule.timezone"),
+        ('[volatility]\nextra_models = ["oracle"]', "'oracle'"),
+        ("workers = ", "not valid TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, settings, named):
+    outcome = Workspace(tmp_path, settings).attempt("refresh")
+    assert outcome.code == 1 and named in outcome.text
+
+
+def test_an_empty_project_refreshes_and_says_what_to_do(workspace):
+    assert "no warehouse yet" in workspace.attempt("sql", "select 1").text
+    assert "holds no data yet" in workspace.run("refresh")
+
+
+def test_a_failed_run_leaves_the_warehouse_and_fails_status(workspace):
+    workspace.load("prices", PRICES)
+    before = workspace.project.warehouse.read_bytes()
+    workspace.project.settings_file.write_text(f'{SETTINGS}[volatility]\nextra_models = ["oracle"]')
+    assert workspace.attempt("refresh").code == 1
+    assert workspace.project.warehouse.read_bytes() == before
+    outcome = workspace.attempt("status")
+    assert outcome.code == 1 and "oracle" in outcome.text
+
+
+def test_a_refused_file_stops_no_other(workspace):
+    files = [
+        workspace.file("bad.csv", "nothing,here\n1,2\n"),
+        workspace.project.root / "absent.csv",
+    ]
+    outcome = workspace.attempt("import", "prices", *files, workspace.file("good.csv", PRICES))
+    assert outcome.code == 1 and "bad.csv" in outcome.text and "absent.csv" in outcome.text
+    assert workspace.rows("select distinct symbol from core.prices") == [("GOOD",)]
+    [copy] = workspace.project.imported_files.iterdir()
+    assert copy.read_text() == PRICES
+
+
+def test_flat_short_and_delisted_symbols_are_explained(workspace):
+    days = pl.date_range(dt.date(2017, 1, 1), dt.date(2020, 3, 1), eager=True)
+    moving = 10 + np.random.default_rng(0).uniform(size=len(days))
+    series = {
+        "FLAT": (days, 10.0),
+        "ONE": (days[-1:], 10.0),
+        "GONE": (days[:300], moving[:300]),
+        "FINE": (days, moving),
+    }
+    workspace.load(
+        "prices",
+        pl.concat(
+            pl.DataFrame({"symbol": s, "date": d, "close": c}) for s, (d, c) in series.items()
+        ),
+    )
+    workspace.run("refresh")
+    assert workspace.rows("select distinct symbol, is_stale from forecasts.latest_volatility") == [
+        ("FINE", True)
+    ]
+    assert set(workspace.sql("from quality.issues where kind = 'not forecast'")["subject"]) == {
+        "FLAT",
+        "ONE",
+        "GONE",
+    }
+    assert "Stale" in workspace.attempt("status").text
+
+
+def test_sql_prints_each_format_and_cannot_write(workspace):
+    workspace.load("prices", PRICES)
+    query = "select date, close, '=1+1' as note from core.prices order by 1 limit 1"
+    assert (
+        workspace.run("sql", query, "--format", "csv") == "date,close,note\n2024-01-02,10.0,'=1+1\n"
+    )
+    assert json.loads(workspace.run("sql", query, "--format", "json")) == [
+        {"date": "2024-01-02", "close": 10, "note": "=1+1"}
+    ]
+    assert workspace.run("sql", query).splitlines()[-1].split() == ["2024-01-02", "10", "=1+1"]
+    assert "read-only" in workspace.attempt("sql", "delete from core.prices").text
+    assert "nowhere" in workspace.attempt("sql", "from nowhere").text
+
+
+def test_a_query_imports_no_heavy_library(workspace):
+    workspace.load("prices", PRICES)
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "esg_platform",
+        "-C",
+        workspace.project.root,
+    ]
+    log = subprocess.run(
+        [*command, "sql", "select 1"], capture_output=True, text=True, check=True
+    ).stderr
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
+    assert "duckdb" in imported and not imported & {"polars", "pandas", "dagster"}

@@ -1,0 +1,58 @@
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pytest
+from arch import arch_model
+
+from esg_platform.models.base import FitError, Training
+from esg_platform.models.volatility import HORIZONS
+from esg_platform.models.volatility.ewma import Ewma
+from esg_platform.models.volatility.garch import fit_garch
+from esg_platform.models.volatility.har import Har
+from esg_platform.sources.simulated.market import simulate_market
+
+
+def test_garch_reproduces_the_published_dem_gbp_estimates(reference_data):
+    returns = pl.read_csv(reference_data / "dem_gbp_returns.csv")["rate"].to_numpy()
+    fit = fit_garch(returns, student=False)
+    published = [-0.00619041, 0.0107613, 0.153134, 0.805974]
+    assert [fit.mean, fit.omega, fit.rise, fit.beta] == pytest.approx(published, rel=1e-4)
+
+
+@pytest.mark.parametrize("asymmetric", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_garch_forecasts_match_arch(asymmetric, seed):
+    prices = simulate_market(1, dt.date(2010, 1, 1), dt.date(2020, 1, 1), seed).prices
+    returns = np.diff(np.log(prices["close"].to_numpy()))
+    fit = fit_garch(returns[:2000], asymmetric=asymmetric)
+    reference = arch_model(100 * returns, o=int(asymmetric), dist="t").fit(
+        last_obs=2000, disp="off", backcast=1e4 * fit.start, tol=1e-10
+    )
+    daily = reference.forecast(horizon=21, start=2000).variance.to_numpy() / 1e4
+    expected = np.column_stack([daily[:, :days].mean(axis=1) for days in HORIZONS])
+    np.testing.assert_allclose(fit.forecast(returns, 2000), expected, rtol=2e-3)
+    assert fit.degrees_of_freedom == pytest.approx(reference.params["nu"], rel=1e-2)
+
+
+def test_a_flat_series_is_a_named_failure():
+    with pytest.raises(FitError, match="never moves"):
+        fit_garch(np.zeros(500))
+
+
+def test_ewma_follows_the_riskmetrics_recursion():
+    squares = np.random.default_rng(0).normal(size=400) ** 2
+    variance = squares[0]
+    for square in squares[1:]:
+        variance = 0.94 * variance + 0.06 * square
+    inputs = Ewma.inputs(pl.DataFrame({"symbol": "A", "realised_variance": squares}))
+    assert Ewma().predict(None, inputs, 399).tolist() == [pytest.approx([variance] * 3)]
+
+
+def test_har_recovers_known_weights_from_noisy_targets():
+    random = np.random.default_rng(0)
+    inputs = np.column_stack([np.ones(40_000), random.lognormal(size=(40_000, 3))])
+    weights = np.array([0.2, 0.1, 0.3, 0.4])
+    targets = (inputs @ weights * random.gamma(2, 1 / 2, 40_000))[:, None]
+    fitted = Har().fit(Training(pl.DataFrame(inputs), targets, np.array([])), 0)
+    np.testing.assert_allclose(fitted[:, 0], weights, atol=0.02)

@@ -1,0 +1,131 @@
+"""The promises, for every forecast table and registered model: new ones join by themselves."""
+
+import datetime as dt
+import shutil
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from esg_platform.models.volatility import registry
+from esg_platform.warehouse.catalog import catalog
+from tests.projects import SETTINGS, Workspace, small_market
+
+pytestmark = pytest.mark.xdist_group("promises")
+
+EVERY_MODEL = f"{SETTINGS}[volatility]\nextra_models = {list(registry.EXTRA)}\n"
+# The last session before a refit, so that one more day brings new fits as well as new rows.
+CUT, NEXT_DAY = dt.date(2020, 12, 31), dt.date(2021, 1, 1)
+HISTORIES = [
+    name
+    for name, table in catalog().items()
+    if name.startswith("forecasts.") and "origin_date" in table.key_names and not table.is_view
+]
+DERIVED = [name for name in catalog() if name.split(".")[0] in ("features", "forecasts", "metrics")]
+
+
+def inputs(until):
+    """Each kind of input, as far as it was known."""
+    prices, macro = small_market()
+    young = pl.col("symbol").rle_id() == 2
+    prices = prices.filter(~young | (pl.col("date") > dt.date(2020, 3, 1)))
+    macro = macro.with_columns(release_date=pl.col("date") + dt.timedelta(days=2))
+    return {
+        "prices": prices.filter(pl.col("date") <= until),
+        "macro": macro.filter(pl.col("release_date") <= until),
+    }
+
+
+def refreshed(workspace, until):
+    for kind, rows in inputs(until).items():
+        workspace.load(kind, rows)
+    workspace.run("refresh")
+    return workspace
+
+
+def copy_of(workspace, folder):
+    shutil.copytree(workspace.project.root, folder)
+    return Workspace(folder, EVERY_MODEL)
+
+
+def assert_same(one, other, query):
+    assert_frame_equal(
+        one.sql(f"{query} order by all"), other.sql(f"{query} order by all"), rel_tol=1e-6
+    )
+
+
+@pytest.fixture(scope="module")
+def cut(tmp_path_factory):
+    return refreshed(Workspace(tmp_path_factory.mktemp("cut"), EVERY_MODEL), CUT)
+
+
+def test_cutting_every_input_changes_no_earlier_forecast(cut, tmp_path):
+    whole = refreshed(Workspace(tmp_path, EVERY_MODEL), dt.date.max)
+    models = set(cut.sql("select distinct model from forecasts.volatility")["model"])
+    assert models == {*registry.DEFAULT, *registry.EXTRA, "ensemble"}
+    for table in HISTORIES:
+        assert 0 < cut.sql(f"from {table}").height < whole.sql(f"from {table}").height, table
+        assert_same(cut, whole, f"from {table} where origin_date <= '{CUT}'")
+
+
+def test_more_days_equal_a_rebuild_and_leave_the_ledger_alone(cut, tmp_path):
+    nightly = refreshed(copy_of(cut, tmp_path / "nightly"), NEXT_DAY)
+    fits = nightly.sql("from ops.models").height
+    later = NEXT_DAY + dt.timedelta(days=3)
+    refreshed(nightly, later)
+    assert nightly.sql("from ops.models").height == fits
+    rebuilt = refreshed(Workspace(tmp_path / "rebuilt", EVERY_MODEL), later)
+    for table in DERIVED:
+        assert_same(nightly, rebuilt, f"from {table}")
+    assert_same(cut, nightly, f"from ledger.volatility where origin_date = '{CUT}'")
+    issued = nightly.rows("select distinct origin_date from ledger.volatility order by 1")
+    assert issued == [(CUT,), (NEXT_DAY,), (later,)]
+
+
+def test_rescaled_history_refits_nothing_and_issues_nothing(cut, tmp_path):
+    after = copy_of(cut, tmp_path / "after")
+    split = inputs(CUT)["prices"].with_columns(
+        (pl.col("open", "high", "low", "close") / 3).round(6),
+        (pl.col("adjusted_close") / 3.07).round(6),
+        pl.col("volume") * 3,
+    )
+    after.load("prices", split)
+    after.run("refresh")
+    assert after.sql("from core.prices")["close"].max() == split["close"].max()
+    for table in ["ops.models", "ledger.volatility", "forecasts.volatility"]:
+        assert_same(cut, after, f"from {table}")
+
+
+def test_a_refresh_succeeds_while_another_process_reads(cut, tmp_path):
+    busy = copy_of(cut, tmp_path / "busy")
+    script = (
+        "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); print(flush=True);"
+        "input(); print(*c.sql('select max(origin_date) from forecasts.volatility').fetchall()[0])"
+    )
+    command = [sys.executable, "-c", script, busy.project.warehouse]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as reader:
+        reader.stdout.readline()
+        refreshed(busy, NEXT_DAY)
+        assert reader.communicate("\n")[0].strip() == str(CUT)
+    assert busy.rows("select max(origin_date) from forecasts.volatility") == [(NEXT_DAY,)]
+
+
+def test_a_young_symbol_gets_what_its_history_allows_and_an_issue(cut):
+    [(symbol, reason)] = cut.rows(
+        "select subject, reason from quality.issues where step = 'forecast_volatility'"
+    )
+    assert "gjr_garch" in reason
+    models = set(cut.sql(f"from forecasts.volatility where symbol = '{symbol}'")["model"])
+    assert {"ensemble", "ewma"} <= models and "gjr_garch" not in models
+
+
+def test_the_ledger_names_the_fits_and_imports_behind_each_forecast(cut):
+    used = cut.sql(
+        "select unnest(fit_ids.split(',')) as fit_id, last_import_id from ledger.volatility"
+    )
+    assert set(used["fit_id"]) <= set(cut.sql("from ops.models")["fit_id"])
+    assert set(used["last_import_id"]) == {cut.sql("from ops.imports").height}
