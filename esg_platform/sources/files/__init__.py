@@ -1,7 +1,8 @@
 """Users' files as tidy frames.
 
 `grid` turns a file into cells, a layout from `layouts` says which cell plays which role, `table`
-stacks them, `parsing` makes them values, and the kind's module (`prices`, `macro`) finishes.
+stacks them, `parsing` makes them values, and the kind's module (`prices`, `scores`, ...) finishes.
+Scores and fundamentals share the layouts in `panels`.
 """
 
 from esg_platform.sources.files.reader import KINDS, read

@@ -1,10 +1,12 @@
 """Dates as people write them. A time of day is dropped, so a timestamp keeps its local date."""
 
 import re
+from calendar import monthrange
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+YEAR = r"(?i)^(?:x|fy|cy|y|yr)?[ _]?((?:19|20)\d\d)(?:\.0+|年| ?fy|a)?$"
 _TIME = re.compile(r"(?:T|,?\s+)(\d{1,2}:\d\d.*)$")
 _MONTH_NAMES = (
     "january januar|february februar|march märz mär mrz|april|may mai|june juni|july juli|august"
@@ -43,8 +45,13 @@ class Readings(NamedTuple):
     month_first: date | None = None
 
 
-def read_date(cell: str, date_format: str | None = None) -> Readings:
-    """Both readings of a cell. A month or a quarter is dated at its first day."""
+def read_date(cell: str, date_format: str | None = None, at_end: bool = False) -> Readings:
+    """Both readings of a cell. A month or a quarter is dated at its first day.
+
+    With `at_end` it is dated at its last, and a bare year is a date too.
+    """
+    if at_end and (year := re.match(YEAR, cell)):
+        return Readings(*[date(int(year[1]), 12, 31)] * 2)
     if not date_format and len(cell) == 10 and cell[4] == cell[7] == "-":
         with suppress(ValueError):  # the usual spelling, ten times faster than the patterns
             day = date.fromisoformat(cell)
@@ -57,12 +64,14 @@ def read_date(cell: str, date_format: str | None = None) -> Readings:
             continue
         if "%y" in str(date_format):
             day = day.replace(year=_full_year(day.year % 100))
+        if at_end and "%d" not in str(date_format):
+            day = _month_end(day)
         return Readings(day, day)
     # A spreadsheet's true dates are spelled year first, whatever the format of its text cells.
     bare = _WEEKDAY.sub("", bare.lower())
     for spelling in _SPELLINGS[:1] if date_format else _SPELLINGS:
         if match := spelling.fullmatch(bare):
-            return _readings(match.groupdict())
+            return _readings(match.groupdict(), at_end)
     return Readings()
 
 
@@ -76,17 +85,23 @@ def read_date_number(cell: str) -> Readings:
     return Readings(day, day)
 
 
-def _readings(parts: dict[str, str]) -> Readings:
+def _readings(parts: dict[str, str], at_end: bool) -> Readings:
     year = _full_year(int(parts["y"])) if len(parts["y"]) == 2 else int(parts["y"])
     if "a" in parts:
         first, second = int(parts["a"]), int(parts["b"])
         return Readings(_valid(year, second, first), _valid(year, first, second))
     if "q" in parts:
-        month = 3 * int(parts["q"]) - 2
+        month = 3 * int(parts["q"]) - (0 if at_end else 2)
     else:
         month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.get(parts["m"], 0)
     day = _valid(year, month, int(parts.get("d", 1)))
+    if day and at_end and "d" not in parts:
+        day = _month_end(day)
     return Readings(day, day)
+
+
+def _month_end(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])
 
 
 def _full_year(two_digits: int) -> int:

@@ -31,6 +31,7 @@ class Line(NamedTuple):
 class Grid:
     """A table whose first non-empty lines, `head`, are at hand for finding the layout."""
 
+    path: Path
     head: list[Line]
     sheet: str | None
     writes_points: bool  # whether the format itself suggests that 1.234 is a fraction
@@ -58,7 +59,6 @@ class LoadedGrid(Grid):
 
 @dataclass
 class TextGrid(Grid):
-    path: Path
     encoding: str
     separator: str
 
@@ -120,7 +120,7 @@ def _sheets(path: Path, wanted: str | None) -> Iterator[Grid]:
         raise UserError(f"no sheet {wanted!r}; --sheet takes {', '.join(workbook.sheet_names)}")
     for name in names:
         sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        yield _loaded(sheet.to_polars(), name)
+        yield _loaded(path, sheet.to_polars(), name)
 
 
 def _parquet(path: Path) -> Grid:
@@ -129,16 +129,17 @@ def _parquet(path: Path) -> Grid:
     cells = scan.select(pl.len()).collect().item() * len(schema)
     _check_limit("the file", cells, MAX_PARQUET_CELLS, "cells")
     text = scan.select(~pl.selectors.nested()).cast(pl.String).collect()
-    return _loaded(pl.concat([pl.DataFrame({name: [name] for name in text.columns}), text]), None)
+    header = pl.DataFrame({name: [name] for name in text.columns})
+    return _loaded(path, pl.concat([header, text]), None)
 
 
-def _loaded(cells: pl.DataFrame, sheet: str | None) -> Grid:
+def _loaded(path: Path, cells: pl.DataFrame, sheet: str | None) -> Grid:
     cells.columns = [str(column) for column in range(cells.width)]
     lines = [
         Line(number, [(cell or "").strip() for cell in row])
         for number, row in enumerate(cells.head(HEAD_LINES).rows(), start=1)
     ]
-    return LoadedGrid([line for line in lines if any(line.cells)], sheet, True, cells)
+    return LoadedGrid(path, [line for line in lines if any(line.cells)], sheet, True, cells)
 
 
 def _text(path: Path, encoding: str) -> Grid:
@@ -148,7 +149,7 @@ def _text(path: Path, encoding: str) -> Grid:
     split = {key: sum(len(line.cells) > 1 for line in head) for key, head in heads.items()}
     # Commas come last, because they also occur inside numbers and titles.
     separator = next((key for key in heads if split[key] > max(split.values()) / 2), ",")
-    return TextGrid(heads[separator], None, separator == ",", path, encoding, separator)
+    return TextGrid(path, heads[separator], None, separator == ",", encoding, separator)
 
 
 def _split(sample: list[str], separator: str) -> list[Line]:

@@ -4,23 +4,37 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from esg_platform.errors import UserError
-from esg_platform.sources.files.dates import read_date, read_date_number
+from esg_platform.sources.files.dates import YEAR, read_date, read_date_number
 from esg_platform.sources.files.grid import Line
 from esg_platform.sources.files.numbers import CURRENCY_CODES, MISSING, digits
-from esg_platform.sources.files.spec import Block, Kind, ReadOptions, Shape
+from esg_platform.sources.files.spec import FACTS, Block, Kind, ReadOptions, Shape
 
 DATE_HEADERS = (
     "date, dates, observation date, trade date, trading date, price date, effective date, "
     "exchange date, as of date, period start date, datadate, datetime, timestamp, datum, fecha, "
     "data, time period, period, time, day, month, quarter, year"
 )
+FACT_HEADERS = {
+    "name": "name, company name, company, company common name, issuer name, issuer, security name, "
+    "long name, short name, id bb global company name, long comp name, conm, firm name, firm, "
+    "description, security description, unternehmen, 证券简称, 证券名称",
+    "isin": "isin, isin code, id isin, issuer isin",
+    "sector": "sector, gics sector name, gics sector, gsector, sector name, trbc economic sector "
+    "name, economic sector, bb industry sector, industry sector, industry, industry name, iva "
+    "industry, branche, sektor, 行业",
+    "country": "country, country name, country of headquarters, country of domicile, domicile, "
+    "issuer cntry domicile, country code, location, land",
+}
+CURRENCY_HEADERS = "currency, ccy, curr, crncy, currency code, währung"
+ROW_NUMBER = re.compile(r"|#|[Ii]ndex|No\.|Unnamed: \d+|__index_level_\d+__")
 LOOK_AHEAD = 4  # lines of units or codes may stand between a header and the data
 _UNIT = re.compile(rf"(?<=.)[(\[].*[)\]]|[ _](?:in )?(?:{CURRENCY_CODES})$", re.IGNORECASE)
 
 
+@lru_cache(maxsize=50_000)
 def normal(header: str) -> str:
     """A header without case, accents, punctuation or unit: "Adj. Close (EUR)" -> "adjclose"."""
     letters = unicodedata.normalize("NFKD", _UNIT.sub("", header).lower())
@@ -28,7 +42,7 @@ def normal(header: str) -> str:
 
 
 @cache
-def _spellings(headers: str) -> list[str]:
+def spellings(headers: str) -> list[str]:
     return [normal(header) for header in headers.split(",")]
 
 
@@ -53,13 +67,13 @@ class Candidate:
         for role, chosen in self.options.columns.items():
             if chosen.lower() == header.lower():
                 return role
-        return next((r for r, usual in self.kind.roles.items() if name in _spellings(usual)), None)
+        return next((r for r, usual in self.kind.roles.items() if name in spellings(usual)), None)
 
     def rank(self, role: str, header: str) -> int:
         """Lower for the header that fits a role better."""
         if self.options.columns.get(role, "").lower() == header.lower():
             return -1
-        return _spellings(self.kind.roles[role]).index(normal(header))
+        return spellings(self.kind.roles[role]).index(normal(header))
 
     @cached_property
     def roles(self) -> dict[str, int]:
@@ -69,8 +83,9 @@ class Candidate:
         ranked = sorted(
             (self.rank(role, header), column, role)
             for column, header in enumerate(self.headers)
-            if (role := self.role_of(header)) and role not in chosen
-            if column not in found.values()
+            for role, usual in self.kind.roles.items()
+            if role not in chosen and normal(header) in spellings(usual)
+            if column not in found.values() or role in FACTS  # an ISIN may also be the symbol
         )
         for _, column, role in ranked:
             found.setdefault(role, column)
@@ -95,31 +110,42 @@ class Candidate:
             others = (column for column in range(len(cells)) if column not in self.taken)
             for column in others if named is None else [named]:
                 cell = self.cell(row, column)
-                is_date = self.is_date(cell) or (column == named and any(read_date_number(cell)))
-                if is_date and not self._is_title(row, column):
+                is_number = column == named and any(read_date_number(cell))
+                is_year = self.kind.fields and column in (named, 0) and re.match(YEAR, cell)
+                if (self.is_date(cell) or is_number or is_year) and not self._is_title(row, column):
                     return row, column
         return None
 
     def _is_title(self, row: int, column: int) -> bool:
         """A line such as "As of: 3 Jan 2024": no number beside its date, and no date below."""
-        has_number = any(
-            digits(cell) for at, cell in enumerate(self.lines[row].cells) if at != column
-        )
-        return not has_number and not self.is_date(self.cell(row + 1, column))
+        cells, below = self.lines[row].cells, self.cell(row + 1, column)
+        has_number = any(self.is_value(cell) for at, cell in enumerate(cells) if at != column)
+        return not has_number and not any(read_date(below, None, True)) and not self.is_date(below)
+
+    @cached_property
+    def letters(self) -> set[str]:
+        return self.kind.letters(self.options)
+
+    def is_value(self, cell: str) -> bool:
+        return digits(cell) is not None or cell.upper() in self.letters
 
     @cached_property
     def taken(self) -> set[int]:
-        return {column for role, column in self.roles.items() if role != self.kind.subject}
+        names = (self.kind.subject, *FACTS)
+        return {column for role, column in self.roles.items() if role not in names}
 
-    def holds_numbers(self, column: int, start: int) -> bool:
+    def holds_numbers(self, column: int, start: int, lines: int = 10) -> bool:
         """Whether a column is mostly numbers or gaps from row `start` on."""
-        cells = [self.cell(row, column) for row in range(start, start + 10)]
+        cells = [
+            self.cell(row, column) for row in range(start, min(start + lines, len(self.lines)))
+        ]
         filled = [cell for cell in cells if not re.match(MISSING, cell)]
-        return 2 * sum(digits(cell) is not None for cell in filled) >= len(filled)
+        return 2 * sum(map(self.is_value, filled)) >= len(filled)
 
     def labels(self) -> Block:
         """The named columns that hold no numbers, which all blocks of a wide file share."""
-        return {role: at for role, at in self.roles.items() if role not in self.kind.numbers}
+        labels = self.kind.roles.keys() - self.kind.numbers
+        return {role: at for role, at in self.roles.items() if role in labels}
 
     def shape(self, layout: str, blocks: Sequence[Block]) -> Shape:
         return Shape(layout, self.lines[0].number, self.headers, blocks)

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import accumulate, zip_longest
 
-from esg_platform.sources.files.headers import Candidate
+from esg_platform.sources.files.headers import ROW_NUMBER, Candidate
 from esg_platform.sources.files.numbers import digits
 from esg_platform.sources.files.spec import Block, Shape
-
-_ROW_NUMBER = re.compile(r"|#|[Ii]ndex|No\.|Unnamed: \d+|__index_level_\d+__")
 
 
 def long(at: Candidate) -> Shape | None:
@@ -36,6 +34,19 @@ def _is_ticker_among_tickers(at: Candidate, column: int) -> bool:
     short = [header for header in at.headers if header.isupper() and len(header) <= 4]
     unknown = sum(not at.role_of(header) for header in short)
     return at.headers[column] in short and unknown > len(at.headers) / 2
+
+
+def plain_list(at: Candidate) -> Shape | None:
+    """One security a line, with or without a date."""
+    if "symbol" not in at.roles or at.roles.keys().isdisjoint(at.kind.values):
+        return None
+    below = Candidate(at.lines[1:] or at.lines, at.kind, at.options)
+    if len(at.roles) == 1 and "symbol" in below.roles and len(below.roles) > 1:
+        return None  # a title such as "Ticker, ESGU"
+    for role in set(at.roles) & set(at.kind.numbers):
+        at.refuse_twins(role)
+    dated: Block = {"date": at.options.as_of} if at.options.as_of else {}
+    return at.shape("list", [{**dated, **at.roles}])
 
 
 def numbered_columns(at: Candidate) -> Shape | None:
@@ -147,7 +158,7 @@ def subject_columns(at: Candidate) -> Shape | None:
     shared = {role: column for role, column in at.labels().items() if column != date_column}
     value, blocks = at.kind.values[0], []
     for column, header in enumerate(at.headers):
-        if _ROW_NUMBER.fullmatch(header):
+        if ROW_NUMBER.fullmatch(header):
             continue
         if header == at.cell(0, date_column):
             date_column = column  # each subject may bring its own dates
@@ -167,6 +178,6 @@ def subject_columns(at: Candidate) -> Shape | None:
         return None  # Jan, Feb, Mar, Apr or Q1 to Q4 are periods of the line's year
     if at.kind.subject in shared:
         return at.shape("long", blocks) if len(blocks) == 1 else None
-    if len(blocks) == 1 and " " in headers[0]:
+    if len(blocks) == 1 and " " in headers[0] and not at.kind.fields:
         del blocks[0][at.kind.subject]  # a description, not a name
     return at.shape(f"one column per {at.kind.subject}", blocks)

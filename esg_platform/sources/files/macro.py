@@ -42,10 +42,9 @@ def vintage_columns(at: Candidate) -> Shape | None:
 
 
 def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
-    if "release_date" not in table.rows.columns:
-        table.rows = table.rows.with_columns(release_date=pl.lit(None, pl.Date))
-    values = table.cells["value"]
-    if values.dtype == pl.String and values.str.contains("%", literal=True).any():
+    table.name_subject(options.symbol)
+    table.ensure(release_date=pl.Date)
+    if table.written("value").str.contains("%").any():
         table.notes.append("Percentages are kept as written: 5% is 5.")
     table.sort_unique("series", "date", "release_date")
     return table.rows.select(pl.col("series").cast(pl.String), "date", "release_date", "value")

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import polars as pl
 
 MISSING = (
-    r"(?i)^(?:|[-–—.?]+|n[./]?[adv]\.?|nan|nat|null|none|nil|missing|k\.a\.|<na>|#.*|\$\$er.*)$"
+    r"(?i)^(?:|[-–—.?]+|n[./]?[adv]\.?|nan|nat|null|none|nil|missing|k\.a\.|<na>|#.*|\$\$er.*"
+    r"|n/?r|not rated|unrated|not available)$"
 )
 CURRENCY_CODES = (
     "USD|EUR|GBP|GBp|GBX|CHF|JPY|CNY|HKD|CAD|AUD|NZD|SGD|SEK|NOK|DKK|PLN|INR|KRW|BRL|ZAR"

@@ -16,7 +16,10 @@ SAMPLE_CELLS = 300
 
 
 def parse(grid: Grid, shape: Shape, kind: Kind, options: ReadOptions) -> Table:
-    """The records that have a date and a number. Labels become enums in alphabetical order."""
+    """The records that have a date and a number, where the kind has those.
+
+    Labels become enums in alphabetical order. A letter rating is NaN until its scale is known.
+    """
     columns = shape.columns(*kind.numbers)
     lines = (line.cells for line in grid.head if line.number > shape.header_end)
     sample = (cells[column] for cells in lines for column in columns if column < len(cells))
@@ -30,14 +33,21 @@ def parse(grid: Grid, shape: Shape, kind: Kind, options: ReadOptions) -> Table:
     for role in table.present(kind.roles):
         if role in kind.numbers:
             values = numbers.parse_numbers(table.rows[role], mark)
+            if letters := kind.letters(options):
+                is_letter = table.written(role).str.to_uppercase().is_in(letters).fill_null(False)
+                values = values.set(is_letter, float("nan"))
         elif role in kind.dates:
             values = _map_distinct(table.rows[role], partial(_dates, table, options.date_format))
         else:
             values = _map_distinct(table.rows[role], partial(_labels, role == kind.subject))
         table.rows = table.rows.with_columns(values)
+    if not kind.numbers:
+        return table
 
     has_number = pl.any_horizontal(pl.col(table.present(kind.numbers)).is_not_null())
-    _set_aside_text(table, table.rows.filter(pl.col("date").is_null() & ~has_number)["record"])
+    is_dated = "date" in table.rows.columns
+    is_text = ~has_number & (pl.col("date").is_null() if is_dated else False)
+    _set_aside_text(table, table.rows.filter(is_text)["record"])
     for role in table.present(kind.numbers):
         _check_numbers(table, role, mark)
     table.rows = table.rows.filter(has_number)
@@ -45,7 +55,8 @@ def parse(grid: Grid, shape: Shape, kind: Kind, options: ReadOptions) -> Table:
         unread = _unread(table, role)
         table.tolerate(unread, role, "is not a date", "give --date-format, such as %d/%m/%Y")
         table.drop(unread)
-    table.require("date")
+    if is_dated:
+        table.require("date")
     return table
 
 
@@ -122,7 +133,7 @@ def _labels(upper_case: bool, cells: pl.Series) -> pl.Series:
 
 def _dates(table: Table, date_format: str | None, cells: pl.Series) -> pl.Series:
     """Whether the day or the month comes first is decided once for the whole column."""
-    readings = [read_date(cell.strip(), date_format) for cell in cells]
+    readings = [read_date(cell.strip(), date_format, bool(table.kind.fields)) for cell in cells]
     if not date_format and not any(map(any, readings)):
         readings = [read_date_number(cell.strip()) for cell in cells]
         if any(map(any, readings)):

@@ -6,7 +6,7 @@ import polars as pl
 
 from esg_platform.errors import UserError
 from esg_platform.sources.files import layouts
-from esg_platform.sources.files.headers import DATE_HEADERS
+from esg_platform.sources.files.headers import CURRENCY_HEADERS, DATE_HEADERS, FACT_HEADERS
 from esg_platform.sources.files.numbers import CURRENCY_CODES, SIGN, currency_code
 from esg_platform.sources.files.spec import Kind, ReadOptions
 from esg_platform.sources.files.table import Table
@@ -18,11 +18,12 @@ ENOUGH_GAPS = 5
 
 
 def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
+    table.name_subject(options.symbol)
     priced_by = "close" if "close" in table.rows.columns else "adjusted_close"
     if priced_by != "close":
         table.notes.append("The file has only an adjusted close, which is also used as the close.")
-    absent = [pl.lit(None, pl.Float64).alias(n) for n in NUMBERS if n not in table.rows.columns]
-    table.rows = table.rows.with_columns(absent).with_columns(close=priced_by)
+    table.ensure(**dict.fromkeys(NUMBERS, pl.Float64))
+    table.rows = table.rows.with_columns(close=priced_by)
     table.require("close")
     table.rows = table.rows.with_columns(currency=_currency(table, options, priced_by))
     table.sort_unique("symbol", "date")
@@ -108,7 +109,8 @@ PRICES = Kind(
         "adjusted_close": "adjusted close, adj close, adjusted, close adj, adjusted price, "
         "adj price, adjusted close price, adj close price, total return index",
         "volume": "volume, vol, px volume, total volume, stücke, volumen",
-        "currency": "currency, ccy, curr, crncy, currency code, währung",
+        "currency": CURRENCY_HEADERS,
+        **FACT_HEADERS,
     },
     subject="symbol",
     values=("close", "adjusted_close"),

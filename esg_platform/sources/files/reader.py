@@ -8,14 +8,27 @@ import fastexcel
 import polars as pl
 
 from esg_platform.errors import UserError
+from esg_platform.sources.files.dates import read_date
+from esg_platform.sources.files.firms import facts
+from esg_platform.sources.files.fundamentals import FUNDAMENTALS
 from esg_platform.sources.files.grid import Grid, open_grids
 from esg_platform.sources.files.headers import Candidate
+from esg_platform.sources.files.holdings import HOLDINGS
 from esg_platform.sources.files.macro import MACRO
 from esg_platform.sources.files.parsing import parse
 from esg_platform.sources.files.prices import PRICES
-from esg_platform.sources.files.spec import FACTS, Kind, Reading, ReadOptions, Shape
+from esg_platform.sources.files.scores import SCORES, provider_named
+from esg_platform.sources.files.securities import SECURITIES
+from esg_platform.sources.files.spec import Kind, Reading, ReadOptions, Shape
 
-KINDS = {"prices": PRICES, "macro": MACRO}
+KINDS = {
+    "prices": PRICES,
+    "macro": MACRO,
+    "scores": SCORES,
+    "fundamentals": FUNDAMENTALS,
+    "securities": SECURITIES,
+    "holdings": HOLDINGS,
+}
 MAX_TITLE_LINES = 50
 
 
@@ -42,10 +55,17 @@ def _check_options(kind: str, options: ReadOptions) -> None:
     if kind not in KINDS:
         raise UserError(f"no kind of file is called {kind!r}; choose from {', '.join(KINDS)}")
     roles = KINDS[kind].roles
-    if unknown := sorted(options.columns.keys() - roles.keys()):
+    # Scores and fundamentals take any other role as the name of a pillar or field.
+    if (unknown := sorted(options.columns.keys() - roles.keys())) and not KINDS[kind].fields:
         raise UserError(f"--column has no role {unknown[0]!r}; choose from {', '.join(roles)}")
     if options.decimal not in (None, ".", ","):
         raise UserError(f"--decimal takes . or , and not {options.decimal!r}")
+    if options.weights not in (None, "percent", "fraction"):
+        raise UserError(f"--weights takes percent or fraction, not {options.weights!r}")
+    if options.as_of and not any(read_date(options.as_of, at_end=bool(KINDS[kind].fields))):
+        raise UserError(f"--as-of takes a date such as 2024-12-31, not {options.as_of!r}")
+    if options.provider and kind == "scores":
+        provider_named(options.provider, options)
     try:
         codecs.lookup(options.encoding or "utf-8")
     except LookupError:
@@ -64,10 +84,10 @@ def _read(kind: Kind, path: Path, options: ReadOptions) -> Reading:
         raise UserError(f"the sheets {names} all hold data; choose one with --sheet")
     grid, shape = found[0]
     table = parse(grid, shape, kind, options)
-    table.name_subject(options.symbol, path.stem)
     rows = kind.finish(table, options)
     if rows.is_empty():
-        raise UserError(f"no usable {kind.values[0]} below {grid.place(shape.header_end)}")
+        why = next((f"; {place}: {reason}" for place, reason in table.set_aside.items()), "")
+        raise UserError(f"no usable {kind.values[0]} below {grid.place(shape.header_end)}{why}")
     if len(grids) > 1:
         table.notes.append(f"Only the sheet {grid.sheet!r} was read.")
     used = set(shape.columns())
@@ -81,17 +101,18 @@ def _read(kind: Kind, path: Path, options: ReadOptions) -> Reading:
             schema={"place": pl.String, "reason": pl.String},
         ),
         notes=list(dict.fromkeys(table.notes)),
-        securities=pl.DataFrame(schema=dict.fromkeys(("symbol", *FACTS), pl.String)),
+        securities=facts(table),
     )
 
 
 def _find_shape(grid: Grid, kind: Kind, options: ReadOptions) -> Shape | None:
     """The first line that some layout accepts as its header, with every role the user named."""
+    chosen = options.columns.keys() & kind.roles.keys()
     for start in range(min(len(grid.head), MAX_TITLE_LINES)):
         candidate = Candidate(grid.head[start:], kind, options)
         for layout in kind.layouts:
             shape = layout(candidate)
-            if shape and all(_obeys(shape, candidate, role) for role in options.columns):
+            if shape and all(_obeys(shape, candidate, role) for role in chosen):
                 return shape
     return None
 
@@ -112,6 +133,16 @@ def _why_no_layout(grid: Grid, kind: Kind, options: ReadOptions) -> str:
     for role, header in options.columns.items():
         if at.find(header) is None:
             return f"{place}: --column {role}={header} matches none of {cells!r}"
+    if kind in (SECURITIES, HOLDINGS):
+        wanted = " ".join(f"--column {role}=HEADER" for role in dict.fromkeys(("symbol", value)))
+        return f"{place}: found no list under {cells!r}; name the columns with {wanted}"
+    if kind.fields:
+        example = "esg" if kind.fields.has_letters else "revenue"
+        return (
+            f"{place}: found no firms, dates and {kind.fields.role}s under {cells!r}; name the "
+            f"columns with --column symbol=HEADER --column date=HEADER --column {example}=HEADER, "
+            "or date the whole file with --as-of"
+        )
     if any(map(at.is_date, widest.cells)):
         return (
             f"{place}: no header above {cells!r}; add one, or number the columns, as in "

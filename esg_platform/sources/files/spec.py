@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -32,6 +32,8 @@ class ReadOptions:
     scale: str | None = None  # which of the provider's scales, where the file does not show it
     field: str | None = None  # of a fundamentals file with one unnamed field
     portfolio: str | None = None
+    weights: str | None = None  # "percent" or "fraction"
+    as_of: str | None = None  # the date of scores, fundamentals or holdings in a file without one
     providers: Mapping[str, Provider] = dataclasses.field(default_factory=BUILT_IN.copy)
 
 
@@ -70,6 +72,15 @@ class Shape:
         )
 
 
+class Fields(NamedTuple):
+    """How a kind with many measures per firm and date tells them from other columns."""
+
+    role: str  # the label that says which measure a value is
+    knows: Callable[[str, ReadOptions], bool]  # a usual name of a measure
+    takes: Callable[[str, ReadOptions], bool]  # a name under which numbers are read
+    has_letters: bool = False
+
+
 @dataclass(frozen=True)
 class Kind:
     """One kind of file. A role that is neither a date nor a number is a label."""
@@ -81,3 +92,9 @@ class Kind:
     dates: Sequence[str]
     layouts: Sequence[Callable[[Candidate], Shape | None]]
     finish: Callable[[Table, ReadOptions], pl.DataFrame]
+    fields: Fields | None = None
+
+    def letters(self, options: ReadOptions) -> set[str]:
+        """The ratings that may stand in the place of a number."""
+        providers = options.providers.values() if self.fields and self.fields.has_letters else ()
+        return {letter for each in providers for scale in each.scales for letter in scale.letters}

@@ -7,7 +7,7 @@ import polars as pl
 
 from esg_platform.errors import UserError
 from esg_platform.sources.files.grid import Grid
-from esg_platform.sources.files.spec import Kind, Shape
+from esg_platform.sources.files.spec import FACTS, Kind, Shape
 
 # A few unreadable cells are slips; more mean that the file was misunderstood.
 TOLERATED_CELLS = 3
@@ -43,6 +43,15 @@ class Table:
     def present(self, roles: Container[str]) -> list[str]:
         return [role for role in self.cells.columns if role in roles]
 
+    def ensure(self, **roles: type[pl.DataType]) -> None:
+        """Add the roles that the file lacks, as nulls."""
+        absent = (role for role in roles if role not in self.rows.columns)
+        self.rows = self.rows.with_columns(pl.lit(None, roles[role]).alias(role) for role in absent)
+
+    def written(self, role: str) -> pl.Series:
+        """The text behind each of `rows`."""
+        return self.cells[role].gather(self.rows["record"]).cast(pl.String).str.strip_chars()
+
     def lacking(self, role: str) -> pl.Series:
         return self.rows["record"].filter(self.rows[role].is_null())
 
@@ -52,20 +61,27 @@ class Table:
 
     def require(self, role: str) -> None:
         """Set aside the records that lack a role."""
-        records = self.lacking(role)
+        self.reject(self.lacking(role), role, f"no {role}")
+
+    def reject(self, records: pl.Series, role: str, reason: str) -> None:
         for record in records:
-            self.set_aside.setdefault(self.place(record, role), f"no {role}")
+            self.set_aside.setdefault(self.place(record, role), reason)
         self.drop(records)
 
-    def tolerate(self, records: pl.Series, role: str | None, cause: str, advice: str) -> None:
-        """Report a few faulty records; refuse the file for many."""
-        too_many = max(TOLERATED_CELLS, TOLERATED_SHARE * self.rows.height)
-        if len(records) > too_many or 0 < len(records) >= self.rows.height:
+    def tolerate(
+        self, records: pl.Series, role: str | None, cause: str, advice: str, among: int = 0
+    ) -> None:
+        """Report a few faulty records; refuse the file for many, of all or of `among`."""
+        among = among or self.rows.height
+        if (
+            len(records) > max(TOLERATED_CELLS, TOLERATED_SHARE * among)
+            or 0 < len(records) >= among
+        ):
             raise self.refusal(records[0], role, f"{cause} ({len(records):,} in all); {advice}")
         for record in records:
             self.set_aside[self.place(record, role)] = f"{self._quote(record, role)} {cause}"
 
-    def name_subject(self, name: str | None, stem: str) -> None:
+    def name_subject(self, name: str | None, option: str = "--symbol") -> None:
         """The given name, else the file's own labels, else the file's name."""
         role = self.kind.subject
         found = self.rows.get_column(role, default=pl.Series()).drop_nulls().unique().sort()
@@ -74,15 +90,15 @@ class Table:
             return
         if len(found) > 1:
             raise UserError(
-                f"--symbol names one {role}, but the file holds {len(found):,} "
+                f"{option} names one {role}, but the file holds {len(found):,} "
                 f"({', '.join(found[:3])}); leave the option out"
             )
         if not name:
-            self.notes.append(f"The {role} is the file's name; --symbol gives another.")
-        name = (name or stem).strip().upper()
+            self.notes.append(f"The {role} is the file's name; {option} gives another.")
+        name = (name or self.grid.path.stem).strip().upper()
         self.rows = self.rows.with_columns(pl.lit(name, pl.Enum([name])).alias(role))
 
-    def sort_unique(self, *keys: str) -> None:
+    def sort_unique(self, *keys: str, advice: str = "") -> None:
         """Sort by the keys and collapse exact repeats; refuse records that disagree."""
         columns = [pl.col(key).to_physical() for key in keys]
         rises, is_repeat = pl.lit(False), pl.lit(True)
@@ -94,15 +110,17 @@ class Table:
         self.rows = self.rows.sort(columns)
         repeats = self.rows.select(is_repeat).to_series().arg_true()
         earlier, later = self.rows[repeats - 1], self.rows[repeats]
-        for role in self.rows.drop("record").columns:
+        for role in self.rows.drop("record", *FACTS, strict=False).columns:
             if len(conflicts := earlier[role].ne_missing(later[role]).arg_true()):
                 pair = self.rows.slice(repeats[conflicts[0]] - 1, 2).sort("record")
-                raise self._conflict(pair, role, keys)
+                raise self._conflict(pair, role, keys, advice)
         if len(repeats):
             self.notes.append(f"Exact repeats dropped: {len(repeats):,}.")
             self.drop(later["record"])
 
-    def _conflict(self, pair: pl.DataFrame, role: str, keys: Sequence[str]) -> UserError:
+    def _conflict(
+        self, pair: pl.DataFrame, role: str, keys: Sequence[str], advice: str
+    ) -> UserError:
         places = " and ".join(self.place(record, role) for record in pair["record"])
         key = " ".join(str(value) for value in pair.select(keys).row(0) if value is not None)
         first, second = (re.findall(r"\d:\d\d", self.line_text(at)) for at in pair["record"])
@@ -111,6 +129,7 @@ class Table:
         return UserError(
             f"{places}: {key} has {role} {pair[role][0]} and {pair[role][1]}; remove one, or "
             f"name the column that tells them apart with --column {self.kind.subject}=HEADER"
+            f"{advice}"
         )
 
     def line_text(self, record: int) -> str:

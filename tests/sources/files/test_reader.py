@@ -9,16 +9,6 @@ from esg_platform.errors import UserError
 from esg_platform.sources.files import ReadOptions, grid, read
 
 
-@pytest.fixture
-def read_text(tmp_path):
-    def write_and_read(text, kind="prices", **options):
-        path = tmp_path / "acme.csv"
-        path.write_text(text, encoding=options.get("encoding", "utf-8"))
-        return read(kind, path, ReadOptions(**options))
-
-    return write_and_read
-
-
 def series(count, step=1, header="Date,Close"):
     days = (date(2020, 1, 1) + timedelta(step * n) for n in range(count))
     return header + "\n" + "".join(f"{day},10.5\n" for day in days)
