@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = ["start_up", "features", "garch"]
+NAMES = ["start_up", "features", "garch", "importing"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

@@ -19,6 +19,7 @@ from pydantic import (
 
 from esg_platform.errors import UserError
 from esg_platform.project import Project
+from esg_platform.providers import BUILT_IN, Provider, declared
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, min_length=1)]
 Names = Annotated[tuple[Name, ...], AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
@@ -38,6 +39,7 @@ class Service(Section):
 
 class Yahoo(Service):
     symbols: Names = ()
+    statements: bool = True
 
 
 class Fred(Service):
@@ -45,7 +47,37 @@ class Fred(Service):
 
 
 class Lags(Section):
+    scores_months: NonNegativeInt = 6
+    fundamentals_months: NonNegativeInt = 4
     macro_days: dict[Name, NonNegativeInt] = {}
+
+
+class DeclaredProvider(Section):
+    low: float | None = None
+    high: float | None = None
+    higher_is_better: bool = True
+    letters: tuple[str, ...] = ()
+    dated_when_published: bool = False
+    repeats_yearly_scores: bool = False
+
+
+class InboxRule(Section):
+    """The options of `esg import`, for the files whose name matches."""
+
+    pattern: str
+    symbol: str | None = None
+    currency: str | None = None
+    provider: str | None = None
+    pillar: str | None = None
+    scale: str | None = None
+    field: str | None = None
+    portfolio: str | None = None
+    sheet: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    known_on: dt.date | None = None
+    columns: dict[str, str] = {}
 
 
 class Volatility(Section):
@@ -58,6 +90,16 @@ class Schedule(Section):
     timezone: ZoneInfo = ZoneInfo("UTC")
 
 
+def _as_providers(entries: dict[str, DeclaredProvider]) -> dict[str, Provider]:
+    return {name.lower(): declared(name, **vars(entry)) for name, entry in entries.items()}
+
+
+def _checked(entries: dict[str, DeclaredProvider]) -> dict[str, DeclaredProvider]:
+    for name in _as_providers(entries).keys() & BUILT_IN:
+        raise ValueError(f"{name} is built in; choose another name")
+    return entries
+
+
 class Settings(Section):
     backtest_start: dt.date = Field(dt.date(2015, 1, 1), ge=dt.date(1900, 1, 1))
     stale_after_days: NonNegativeInt = 5
@@ -67,6 +109,11 @@ class Settings(Section):
     lags: Lags = Lags()
     volatility: Volatility = Volatility()
     schedule: Schedule = Schedule()
+    providers: Annotated[dict[str, DeclaredProvider], AfterValidator(_checked)] = {}
+    inbox: tuple[InboxRule, ...] = ()
+
+    def all_providers(self) -> dict[str, Provider]:
+        return BUILT_IN | _as_providers(self.providers)
 
 
 def load_settings(project: Project) -> Settings:

@@ -166,6 +166,7 @@ class Loopback:
     def __init__(self):
         self.charts = {}
         self.series = {}
+        self.statements = {}  # symbol -> Yahoo's item -> period end -> value
         self.always = {}
         self.outage = None
         self.requests = []
@@ -210,6 +211,8 @@ class Loopback:
         last_part = unquote(url.path.rpartition("/")[2])
         if url.path.startswith("/v8/finance/chart/"):
             return self._override(last_part, query) or self._yahoo(last_part, query)
+        if "/finance/timeseries/" in url.path:
+            return self._override(last_part, query) or self._statements(last_part, query)
         if url.path.startswith("/fred/series/"):
             return self._override(query["series_id"], query) or self._fred(last_part, query)
         handshake = {"": Reply(""), "consent": Reply(""), "getcrumb": Reply("crumb")}
@@ -225,6 +228,20 @@ class Loopback:
             return self.charts[symbol].reply(query)
         error = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
         return Reply(json.dumps({"chart": {"result": None, "error": error}}), 404)
+
+    def _statements(self, symbol, query):
+        results = []
+        for item in query["type"].split(","):
+            values = self.statements.get(symbol, {}).get(item.removeprefix("annual"), {})
+            result = {"meta": {"symbol": [symbol], "type": [item]}}
+            if values:
+                result["timestamp"] = [(day - date(1970, 1, 1)).days * 86400 for day in values]
+                result[item] = [
+                    {"asOfDate": str(day), "reportedValue": {"raw": value}}
+                    for day, value in values.items()
+                ]
+            results.append(result)
+        return Reply(json.dumps({"timeseries": {"result": results, "error": None}}))
 
     def _fred(self, endpoint, query):
         if query.get("api_key") != FRED_KEY:

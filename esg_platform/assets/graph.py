@@ -3,6 +3,7 @@
 from esg_platform.forecasts import daily, volatility
 from esg_platform.ingest import downloads
 from esg_platform.ingest.core import CORE_STEPS
+from esg_platform.ingest.inbox import import_inbox
 from esg_platform.warehouse.catalog import catalog
 from esg_platform.warehouse.steps import Step, sql_step
 
@@ -10,7 +11,9 @@ from esg_platform.warehouse.steps import Step, sql_step
 def steps_by_group() -> dict[str, list[Step]]:
     groups = {
         "data": [
+            import_inbox,
             downloads.download_prices,
+            downloads.download_statements,
             downloads.download_macro,
             *CORE_STEPS,
             daily.build_daily_features,

@@ -12,7 +12,7 @@ from esg_platform.warehouse.validation import InvalidBatch, rules
 CHECK = "expectations"
 PUBLISHED = dg.AssetKey("warehouse")
 # Every step adds to these, so they are complete only when the run publishes.
-RECORDS = (ops.ISSUES, ops.RUNS, ops.IMPORTS, ops.MODELS)
+RECORDS = (ops.ISSUES, ops.RUNS, ops.MODELS)
 
 
 def step_asset(step: Step, group: str) -> dg.AssetsDefinition:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from esg_platform.cli import importing, projects, querying, running
+from esg_platform.cli import importing, matching, projects, querying, running
 from esg_platform.errors import UserError
 
 app = typer.Typer(
@@ -32,6 +32,8 @@ def esg(
 app.command()(projects.demo)
 app.command()(projects.init)
 app.command("import")(importing.import_files)
+app.command()(importing.imports)
+app.command()(matching.match)
 app.command()(running.refresh)
 app.command()(querying.sql)
 app.command()(querying.status)

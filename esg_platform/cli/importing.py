@@ -1,76 +1,132 @@
-"""Commands that bring users' files in."""
+"""Commands that bring users' files in, list them and withdraw them."""
 
 import datetime as dt
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
+from esg_platform.cli.querying import show
 from esg_platform.errors import UserError
 from esg_platform.project import Project
+
+IMPORTS = """
+select import_id, kind, name, imported_at::timestamp(0) as imported_at, row_count,
+    withdrawn_at is not null as is_withdrawn
+from ops.imports {} order by import_id
+"""
 
 
 class Kind(StrEnum):
     prices = "prices"
     macro = "macro"
+    scores = "scores"
+    fundamentals = "fundamentals"
+    securities = "securities"
+    holdings = "holdings"
+
+
+Text = str | None
 
 
 def import_files(
     context: typer.Context,
-    kind: Kind,
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    symbol: Annotated[
-        str | None, typer.Option(help="Default: a column, else the file's stem.")
-    ] = None,
-    currency: Annotated[str | None, typer.Option(help="Such as USD, or GBp for pence.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet.")] = None,
-    date_format: Annotated[str | None, typer.Option(help="Such as %d/%m/%Y.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Of a text file that is not UTF-8.")] = None,
+    symbol: Annotated[Text, Option(help="Default: a column, else the file's stem.")] = None,
+    currency: Annotated[Text, Option(help="Such as USD, or GBp for pence.")] = None,
+    provider: Annotated[Text, Option(help="Who made the scores, such as lseg or msci.")] = None,
+    pillar: Annotated[Text, Option(help="esg, e, s, g, disclosure, ...")] = None,
+    scale: Annotated[Text, Option(help="Which of the provider's scales.")] = None,
+    field: Annotated[Text, Option(help="The fundamental, if the file names none.")] = None,
+    portfolio: Annotated[Text, Option(help="Default: a column, else the file's stem.")] = None,
+    sheet: Annotated[Text, Option(help="A workbook's sheet.")] = None,
+    date_format: Annotated[Text, Option(help="Such as %d/%m/%Y.")] = None,
+    decimal: Annotated[Text, Option(help="The decimal mark: . or ,")] = None,
+    encoding: Annotated[Text, Option(help="Of a text file that is not UTF-8.")] = None,
     known_on: Annotated[
-        dt.datetime | None, typer.Option(formats=["%Y-%m-%d"], help="When the values became known.")
+        dt.datetime | None, Option(formats=["%Y-%m-%d"], help="When the values became known.")
     ] = None,
     column: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE=HEADER", help="Which column holds what.")
+        list[str] | None, Option(metavar="ROLE=HEADER", help="Which column holds what.")
     ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what is understood.")] = False,
 ) -> None:
     """Read files, keep them, and say what was understood. Each is stored whole or not at all."""
-    from esg_platform.ingest.core import CORE_STEPS
-    from esg_platform.ingest.imports import import_file
+    from esg_platform.ingest.core import publish_core
+    from esg_platform.ingest.imports import import_file, understand
+    from esg_platform.settings import load_settings
     from esg_platform.sources.files import ReadOptions
     from esg_platform.warehouse.steps import open_run
 
     options = ReadOptions(
         symbol=symbol,
         currency=currency,
+        provider=provider,
+        pillar=pillar,
+        scale=scale,
+        field=field,
+        portfolio=portfolio,
         sheet=sheet,
         date_format=date_format,
         decimal=decimal,
         encoding=encoding,
-        columns=_roles(column or []),
+        columns=pairs("--column", "ROLE=HEADER", column or []),
     )
-    refused = 0
-    with open_run(Project.at(context.obj)) as run:
-        for file in files:
-            try:
-                print(
-                    import_file(
-                        run, kind.value, file, options, known_on.date() if known_on else None
-                    )
-                )
-            except UserError as error:
-                refused += 1
-                typer.echo(f"Refused: {error}", err=True)
-        if refused < len(files):
-            for step in CORE_STEPS:
-                run.execute(step)
-            run.store.publish()
+    project, known = Project.at(context.obj), known_on.date() if known_on else None
+    if dry_run:
+        settings = load_settings(project)
+        refused = _each(
+            files,
+            lambda file: (
+                f"{file.name}: {understand(settings, kind.value, file, options, known)[1]}"
+            ),
+        )
+    else:
+        with open_run(project) as run:
+            refused = _each(files, lambda file: import_file(run, kind.value, file, options, known))
+            if refused < len(files):
+                publish_core(run)
     raise typer.Exit(1 if refused else 0)
 
 
-def _roles(pairs: list[str]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise UserError(f"--column takes ROLE=HEADER, such as close=Last, not {pair!r}.")
-    return dict(pair.split("=", 1) for pair in pairs)
+def imports(
+    context: typer.Context,
+    withdraw: Annotated[int | None, Option(metavar="ID", help="Stop using an import.")] = None,
+    downloads: Annotated[bool, Option("--downloads", help="List downloads too.")] = False,
+) -> None:
+    """List the imports, or withdraw one. ops.imports has each one's summary."""
+    project = Project.at(context.obj)
+    if withdraw is None:
+        show(project, IMPORTS.format("" if downloads else "where source = 'file'"))
+        return
+    from esg_platform.ingest import imports
+    from esg_platform.ingest.core import publish_core
+    from esg_platform.warehouse.steps import open_run
+
+    with open_run(project) as run:
+        name = imports.withdraw(run.store, withdraw)
+        publish_core(run)
+    print(f"Withdrew import {withdraw}, {name}. Run `esg refresh` to update the forecasts.")
+
+
+def pairs(option: str, form: str, texts: list[str]) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise UserError(f"{option} takes {form}, not {text!r}.")
+    return {left.strip(): right.strip() for left, right in (text.split("=", 1) for text in texts)}
+
+
+def _each(files: list[Path], handle: Callable[[Path], str]) -> int:
+    """Returns how many were refused."""
+    refused = 0
+    for file in files:
+        try:
+            print(handle(file), flush=True)
+        except UserError as error:
+            refused += 1
+            typer.echo(f"Refused: {error}", err=True)
+    return refused

@@ -18,12 +18,13 @@ def chain(bars: pl.DataFrame) -> pl.DataFrame:
     """
     price = pl.coalesce("adjusted_close", "close")
     bars = bars.with_columns(level=pl.when(price > 0, pl.col("close") > 0).then(price.log()))
+    order = bars.select(
+        pl.arg_sort_by(*BAR, pl.col("level").is_null(), "precedence", -pl.col("import_id"))
+    ).to_series()
     winners = (
-        bars.sort(*BAR, pl.col("level").is_null(), "precedence", -pl.col("import_id"))
+        (bars if order.is_sorted() else bars[order])
         .with_columns(series=pl.col("symbol").rle_id() + pl.col("frequency").rle_id())
-        .filter(
-            (pl.col("series").diff().ne_missing(0)) | (pl.col("date") != pl.col("date").shift())
-        )
+        .filter(pl.col("series").diff().ne_missing(0) | (pl.col("date") != pl.col("date").shift()))
         .with_row_index("row")
     )
     seams = _seams(winners, bars)

@@ -17,7 +17,7 @@ def vintages(rows: pl.DataFrame, key: list[str], value: str) -> pl.DataFrame:
     is_used = is_released | ~is_released.any().over(key) | (pl.col("source") == "fred")
     return (
         rows.filter(is_used)
-        .sort(*key, "release_date", "import_id")
+        .sort(*key, "release_date", "import_id", maintain_order=True)
         .with_columns(observation=pl.struct(key).rle_id())
         .filter(is_released | is_news)
         .with_columns(
@@ -27,8 +27,13 @@ def vintages(rows: pl.DataFrame, key: list[str], value: str) -> pl.DataFrame:
             .then(pl.coalesce("known_on", "lagged_date"))
             .otherwise(restated_on)
         )
-        .sort("observation", "available_date", "import_id")
+        .sort("observation", "available_date", "import_id", maintain_order=True)
         .unique(["observation", "available_date"], keep="last", maintain_order=True)
         .filter(is_news)
         .drop("observation")
     )
+
+
+def months_after(period_end: pl.Expr, months: int) -> pl.Expr:
+    """A month's last day stays a month's last day."""
+    return period_end.dt.offset_by("1d").dt.offset_by(f"{months}mo").dt.offset_by("-1d")

@@ -36,11 +36,17 @@ def deliver(
 
 
 def in_force(store: Store, table: Table) -> pl.DataFrame:
-    """A raw table's rows that are not withdrawn, with their import's source and dates."""
-    return store.query(
+    """A raw table's rows that are not withdrawn, under their securities' main symbols."""
+    rows = store.query(
         f"""
         select delivered.*, source, known_on, imported_at::date as imported_on
-        from {table.name} as delivered join ops.imports as imports using (import_id)
-        where imports.withdrawn_at is null
+        from {table.name} as delivered join ops.imports using (import_id)
+        where withdrawn_at is null
         """
     )
+    if "symbol" not in rows.columns:
+        return rows
+    main_symbol = pl.col("symbol").replace(
+        dict(store.execute("select alias, symbol from core.aliases"))
+    )
+    return rows.sort("symbol").with_columns(main_symbol)

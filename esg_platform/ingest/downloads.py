@@ -1,34 +1,32 @@
-"""Brings Yahoo's prices and FRED's series up to date. A failure is an issue, not an error."""
+"""Brings Yahoo's and FRED's data up to date. A failure is an issue, not an error."""
 
 import datetime as dt
 import os
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from esg_platform.errors import SourceError
 from esg_platform.ingest.deliveries import deliver
 from esg_platform.warehouse.steps import Run, step
-from esg_platform.warehouse.tables import raw
+from esg_platform.warehouse.tables import ops, raw
 
+if TYPE_CHECKING:
+    from esg_platform.sources.yahoo import Yahoo
+
+DAYS_BETWEEN_STATEMENTS = 7
 DOWNLOADED = """
 from {table} semi join ops.imports
     on {table}.import_id = imports.import_id and source = $source and withdrawn_at is null
 """
 
 
-@step(writes=[raw.PRICES, raw.SECURITIES], always=True)
+@step(reads=[ops.IMPORTS], writes=[raw.PRICES, raw.SECURITIES], always=True)
 def download_prices(run: Run) -> None:
     settings = run.settings.yahoo
     if not settings.symbols:
         return
-    from esg_platform.sources.yahoo import Yahoo
-
-    yahoo = Yahoo(
-        run.project.cache / "yahoo",
-        url=settings.url,
-        timeout=settings.timeout_seconds,
-        attempts=settings.attempts,
-    )
+    yahoo = _yahoo(run)
     stored = (
         run.store.query(DOWNLOADED.format(table=raw.PRICES.name), source="yahoo")
         .sort("date", "import_id")
@@ -56,7 +54,7 @@ def download_prices(run: Run) -> None:
         deliver(run.store, "prices", "yahoo", rows)
 
 
-@step(writes=[raw.MACRO], always=True)
+@step(reads=[ops.IMPORTS], writes=[raw.MACRO], always=True)
 def download_macro(run: Run) -> None:
     settings, key = run.settings.fred, os.environ.get("FRED_API_KEY")
     if not settings.series:
@@ -82,3 +80,42 @@ def download_macro(run: Run) -> None:
             run.report("failed", series, str(error))
     if any(frame.height for frame in observations):
         deliver(run.store, "macro", "fred", {raw.MACRO: pl.concat(observations)})
+
+
+@step(reads=[raw.PRICES], writes=[raw.FUNDAMENTALS], always=True)
+def download_statements(run: Run) -> None:
+    """Yahoo keeps about four years, so what is stored grows into a longer history."""
+    settings, today, state = run.settings.yahoo, run.started_at.date(), run.store.state
+    recently = str(today - dt.timedelta(DAYS_BETWEEN_STATEMENTS))
+    due = [
+        symbol for symbol in settings.symbols if state.get(f"statements {symbol}", "") <= recently
+    ]
+    if not (settings.statements and due):
+        return
+    yahoo, statements = _yahoo(run), [raw.FUNDAMENTALS.empty()]
+    for symbol in due:
+        try:
+            rows = yahoo.statements(symbol).with_columns(symbol=pl.lit(symbol))
+        except SourceError as error:
+            run.report("missing", symbol, f"statements of {error}")
+        else:
+            statements.append(raw.FUNDAMENTALS.conform(rows))
+            state[f"statements {symbol}"] = str(today)
+    key = ["symbol", "field", "period_end"]
+    stored = run.store.query(DOWNLOADED.format(table=raw.FUNDAMENTALS.name), source="yahoo")
+    current = stored.sort("import_id").unique(key, keep="last")
+    news = pl.concat(statements).join(current, on=[*key, "value"], how="anti")
+    if news.height:
+        deliver(run.store, "fundamentals", "yahoo", {raw.FUNDAMENTALS: news})
+
+
+def _yahoo(run: Run) -> "Yahoo":
+    from esg_platform.sources.yahoo import Yahoo
+
+    settings = run.settings.yahoo
+    return Yahoo(
+        run.project.cache / "yahoo",
+        url=settings.url,
+        timeout=settings.timeout_seconds,
+        attempts=settings.attempts,
+    )

@@ -1,8 +1,9 @@
-"""Imports a user's file: reads it, keeps a copy, and stores its rows, or none of them."""
+"""Imports a user's file whole or not at all, and withdraws it again."""
 
 import datetime as dt
 import hashlib
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,79 +11,110 @@ import polars as pl
 from esg_platform.digest import digest
 from esg_platform.errors import UserError
 from esg_platform.ingest.deliveries import deliver
+from esg_platform.ingest.summary import summarise
+from esg_platform.settings import Settings
 from esg_platform.sources.files import Reading, ReadOptions, read
-from esg_platform.warehouse.steps import Run, step
-from esg_platform.warehouse.tables import raw
+from esg_platform.warehouse.journal import utc_now
+from esg_platform.warehouse.steps import Run
+from esg_platform.warehouse.store import Store
+from esg_platform.warehouse.table import Table
+from esg_platform.warehouse.tables import ops, raw
 from esg_platform.warehouse.validation import InvalidBatch
-from esg_platform.wording import some
 
-RAW_TABLES = {"prices": raw.PRICES, "macro": raw.MACRO}
+RAW_TABLES = {
+    "prices": raw.PRICES,
+    "macro": raw.MACRO,
+    "scores": raw.SCORES,
+    "fundamentals": raw.FUNDAMENTALS,
+    "securities": raw.SECURITIES,
+    "holdings": raw.HOLDINGS,
+}
+UNUSED_CELLS = """
+select 'set aside' as kind, name as subject, place || ': ' || reason as reason
+from raw.set_aside join ops.imports using (import_id) where withdrawn_at is null
+"""
+
+
+def understand(
+    settings: Settings, kind: str, file: Path, options: ReadOptions, known_on: dt.date | None
+) -> tuple[Reading, str]:
+    """The file's rows and a summary of how they were read. Stores nothing."""
+    if known_on and kind in ("prices", "securities"):
+        raise UserError(f"{file}: --known-on does not apply to {kind}.")
+    reading = read(kind, file, replace(options, providers=settings.all_providers()))
+    if known_on and kind != "holdings":
+        described = "date" if kind == "macro" else "period_end"
+        early = reading.rows.filter(pl.col("release_date").is_null(), pl.col(described) > known_on)
+        if early.height:
+            raise UserError(
+                f"{file}: a value for {early[0, described]} cannot be --known-on {known_on}."
+            )
+    return reading, summarise(kind, reading, settings.lags, known_on)
 
 
 def import_file(
     run: Run, kind: str, file: Path, options: ReadOptions, known_on: dt.date | None
 ) -> str:
-    """Returns what was understood."""
-    reading = read(kind, file, options)
-    with file.open("rb") as stream:
+    """Returns what to tell the user."""
+    reading, summary = understand(run.settings, kind, file, options, known_on)
+    arriving = shutil.copyfile(file, run.project.work / "arriving")
+    with arriving.open("rb") as stream:
         content = hashlib.file_digest(stream, "sha256").hexdigest()
-    # The names in the rows matter too: they may come from the file's name.
-    identity = digest(kind, content, options, known_on, reading.rows.row(0))
+    # The summary holds all that the options and the file's name made of the content.
+    identity = digest(kind, content, summary)
     earlier = run.store.execute(
         "from ops.imports where content_digest = $identity and withdrawn_at is null",
         identity=identity,
     )
     if earlier:
+        arriving.unlink()
         return f"{file.name}: already stored as import {earlier[0][0]}; nothing changes."
     copy = run.project.imported_files / f"{content[:16]}{file.suffix.lower()}"
     copy.parent.mkdir(exist_ok=True)
-    shutil.copyfile(file, run.project.work / "arriving").replace(copy)
-    summary = summarise(reading)
+    arriving.replace(copy)
+    record = {
+        "name": file.name,
+        "known_on": known_on,
+        "content_digest": identity,
+        "kept_as": copy.name,
+        "summary": summary,
+    }
     try:
-        number = deliver(
-            run.store,
-            kind,
-            "file",
-            {RAW_TABLES[kind]: reading.rows, raw.SET_ASIDE: reading.set_aside},
-            name=file.name,
-            known_on=known_on,
-            content_digest=identity,
-            kept_as=copy.name,
-            summary=summary,
-        )
+        number = deliver(run.store, kind, "file", _raw_rows(kind, reading), **record)
     except InvalidBatch as error:
         raise UserError(f"{file}: {error}") from None
+    if reading.set_aside.height:
+        _list_unused_cells(run.store)
     return f"{file.name}: import {number}, {summary}"
 
 
-def summarise(reading: Reading) -> str:
-    rows = reading.rows
-    names = rows[:, 0].unique(maintain_order=True)
-    first, last = rows.select(pl.min("date").alias("first"), pl.max("date")).row(0)
-    lines = [
-        f"{rows.height:,} rows for {some(names.to_list())}, {first} to {last}",
-        f"layout: {reading.layout}",
-        f"used: {some([f'{role}={header}' for role, header in reading.used.items()], 12)}",
-        *([f"ignored: {some(reading.ignored, 12)}"] if reading.ignored else []),
-        *reading.notes,
-        *(
-            f"set aside, {reason}: {some(places)}"
-            for reason, places in reading.set_aside.group_by("reason", maintain_order=True)
-            .agg("place")
-            .head(5)
-            .rows()
-        ),
-    ]
-    return "\n  ".join(lines)
-
-
-@step(writes=[raw.SET_ASIDE], always=True)
-def list_unused_cells(run: Run) -> None:
-    run.report_all(
-        run.store.query(
-            """
-            select 'set aside' as kind, name as subject, place || ': ' || reason as reason
-            from raw.set_aside join ops.imports using (import_id) where withdrawn_at is null
-            """
-        )
+def withdraw(store: Store, import_id: int) -> str:
+    """The import's rows stay in raw.*, and no longer count. Returns its name."""
+    found = store.execute(
+        "update ops.imports set withdrawn_at = $now "
+        "where import_id = $import_id and withdrawn_at is null returning name, kind",
+        now=utc_now(),
+        import_id=import_id,
     )
+    if not found:
+        raise UserError(f"No import {import_id} is in force. `esg imports` lists them.")
+    [(name, kind)] = found
+    for table in (RAW_TABLES[kind], raw.SECURITIES):
+        store.touch(table)
+    _list_unused_cells(store)
+    return name
+
+
+def _raw_rows(kind: str, reading: Reading) -> dict[Table, pl.DataFrame]:
+    rows = {RAW_TABLES[kind]: reading.rows, raw.SET_ASIDE: reading.set_aside}
+    if kind == "securities":
+        rows[raw.ALIASES] = (
+            reading.rows.select("symbol", alias="aliases").explode("alias").drop_nulls().unique()
+        )
+    else:
+        rows[raw.SECURITIES] = reading.securities
+    return rows
+
+
+def _list_unused_cells(store: Store) -> None:
+    store.replace(ops.ISSUES, store.query(UNUSED_CELLS), step="import")

@@ -1,5 +1,7 @@
 """core.prices and core.returns, from every source's bars."""
 
+import polars as pl
+
 from esg_platform.features.chaining import SERIES
 from esg_platform.features.cleaning import clean, keep_stored_ratios
 from esg_platform.warehouse.steps import Run, step
@@ -7,26 +9,51 @@ from esg_platform.warehouse.tables import core, raw
 
 # A source is one file, or all of Yahoo's downloads, of which the newest holds for each date.
 # Sources with an adjusted close come first, then files before downloads, then the newest.
-RANKED_BARS = """
+SOURCES = """
 with series as (
-    select symbol, frequency, import_id, count(adjusted_close) > 0 as is_adjusted
+    select symbol, frequency, import_id, count(adjusted_close) > 0 as is_adjusted,
+        arg_max(currency, date) as currency
     from raw.prices
-    group by all
+    group by symbol, frequency, import_id
+),
+ranked as (
+    select
+        series.symbol, coalesce(aliases.symbol, series.symbol) as main_symbol, frequency, import_id,
+        name as source,
+        if(currency in ('GBp', 'GBX'), 'GBP', currency) as currency,
+        dense_rank() over (
+            order by not is_adjusted, imports.source != 'file',
+                if(imports.source = 'file', -import_id, 0), imports.source, series.symbol
+        )::integer as precedence
+    from series join ops.imports using (import_id)
+    left join core.aliases on alias = series.symbol
+    where withdrawn_at is null
 )
-select
-    symbol, frequency, import_id, name as source,
-    dense_rank() over (
-        order by not is_adjusted, source != 'file', if(source = 'file', -import_id, 0), source
-    )::integer as precedence
-from series join ops.imports using (import_id)
-where withdrawn_at is null
+select *, arg_min(currency, precedence) over (partition by main_symbol, frequency) as main_currency
+from ranked
 """
 
 
-@step(reads=[raw.PRICES], writes=[core.PRICES, core.RETURNS])
+@step(reads=[raw.PRICES, core.ALIASES], writes=[core.PRICES, core.RETURNS])
 def clean_prices(run: Run) -> None:
-    bars = run.store.query("select * exclude (currency) from raw.prices").join(
-        run.store.query(RANKED_BARS), on=[*SERIES, "import_id"], maintain_order="left"
+    sources = run.store.query(SOURCES)
+    # Returns in two currencies differ by the exchange rate's, so they cannot be chained.
+    is_foreign = (pl.col("currency") != pl.col("main_currency")).fill_null(False)
+    reason = pl.format("the bars from {} are in {}, not {}", "source", "currency", "main_currency")
+    run.report_all(
+        sources.filter(is_foreign)
+        .select(subject="main_symbol", reason=reason, kind=pl.lit("set aside"))
+        .unique()
+    )
+    bars = (
+        run.store.query("select * exclude (currency) from raw.prices")
+        .join(
+            sources.filter(~is_foreign).drop("currency", "main_currency"),
+            on=[*SERIES, "import_id"],
+            maintain_order="left",
+        )
+        .drop("symbol")
+        .rename({"main_symbol": "symbol"})
     )
     cleaned = clean(bars)
     run.store.replace(core.PRICES, cleaned.bars)

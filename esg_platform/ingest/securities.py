@@ -1,28 +1,61 @@
-"""core.securities: the newest fact from any source about each symbol."""
+"""core.aliases and core.securities: who is who, and the newest facts about each."""
 
+import polars as pl
+
+from esg_platform.features.identity import resolve
 from esg_platform.warehouse.steps import Run, step
 from esg_platform.warehouse.tables import core, raw
 
-NEWEST_FACTS = """
-with facts as (
-    from raw.securities
-    union all by name
-    select import_id, symbol, arg_max(currency, date) as currency from raw.prices group by all
+STATEMENTS = """
+with stated as (
+    from raw.aliases
+    union
+    select import_id, isin as alias, symbol from raw.securities
 )
-select
-    symbol,
-    arg_max(facts.name, import_id) as name,
-    arg_max(isin, import_id) as isin,
-    arg_max(sector, import_id) as sector,
-    arg_max(country, import_id) as country,
-    arg_max(currency, import_id) as currency,
-    bool_or(source = 'simulated') as is_simulated
-from facts join ops.imports using (import_id)
-where withdrawn_at is null
-group by symbol
+select alias, list(symbol) from stated join ops.imports using (import_id)
+where withdrawn_at is null and alias != symbol
+group by import_id, alias order by import_id, alias
+"""
+MENTIONS = """
+with mentions as (
+    select *, false as is_priced, 0 as currency_rank from raw.securities
+    union all by name
+    select import_id, symbol, arg_max(currency, date) as currency, true as is_priced,
+        if(frequency = 'daily', 2, 1) as currency_rank
+    from raw.prices group by import_id, symbol, frequency
+    union all by name select distinct import_id, symbol from raw.scores
+    union all by name select distinct import_id, symbol from raw.fundamentals
+    union all by name select distinct import_id, symbol from raw.holdings where symbol != 'CASH'
+)
+select mentions.*, source = 'simulated' as is_simulated
+from mentions join ops.imports using (import_id)
+where withdrawn_at is null order by import_id, symbol
 """
 
 
-@step(reads=[raw.SECURITIES, raw.PRICES], writes=[core.SECURITIES])
-def list_securities(run: Run) -> None:
-    run.store.replace(core.SECURITIES, run.store.query(NEWEST_FACTS))
+@step(
+    reads=[raw.SECURITIES, raw.ALIASES, raw.PRICES, raw.SCORES, raw.FUNDAMENTALS, raw.HOLDINGS],
+    writes=[core.ALIASES, core.SECURITIES],
+)
+def identify_securities(run: Run) -> None:
+    mentions = run.store.query(MENTIONS)
+    priced = set(mentions.filter("is_priced")["symbol"])
+    found = resolve(run.store.execute(STATEMENTS), mentions["symbol"], priced)
+    for alias, symbols in found.ambiguous.items():
+        run.report("flagged", alias, f"it could be {' or '.join(symbols)}; choose with `esg match`")
+    aliases = {"alias": list(found.symbol_of), "symbol": list(found.symbol_of.values())}
+    run.store.replace(core.ALIASES, pl.DataFrame(aliases))
+
+    own_isin = pl.col("symbol").str.extract(r"^([A-Z]{2}[A-Z0-9]{9}\d)$")
+    securities = (
+        mentions.with_columns(
+            pl.col("symbol").replace(found.symbol_of), isin=pl.coalesce("isin", own_isin)
+        )
+        .group_by("symbol")
+        .agg(
+            pl.col("name", "isin", "sector", "country").drop_nulls().last(),
+            pl.col("currency").sort_by("currency_rank", "import_id").drop_nulls().last(),
+            pl.col("is_simulated").any(),
+        )
+    )
+    run.store.replace(core.SECURITIES, securities)

@@ -1,7 +1,7 @@
-"""Daily bars from Yahoo Finance, as the rows that bring a stored history up to date."""
+"""The Yahoo Finance client. Bars come as the rows that bring a stored history up to date."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from json import JSONDecodeError
@@ -19,7 +19,8 @@ from yfinance.data import YfData
 from yfinance.exceptions import YFDataException, YFTickerMissingError
 from yfinance.utils import is_isin
 
-from esg_platform.sources.retry import Refused, Retrier, Unavailable
+from esg_platform.sources.retry import Refused, Result, Retrier, Unavailable
+from esg_platform.sources.statements import read_statements
 
 OVERLAP_BARS = 10
 # Yahoo's prices are single precision, and adjusted ones wobble from one reply to the next.
@@ -87,9 +88,10 @@ class Yahoo:
         """The rows to upsert into `stored`, for the sessions that were finished at `now`."""
         return self._retrier.run(symbol, lambda: self._update(symbol, stored, start, now))
 
+    def statements(self, symbol: str) -> pl.DataFrame:
+        return self._retrier.run(symbol, lambda: self._ask(symbol, read_statements))
+
     def _update(self, symbol: str, stored: pl.DataFrame, start: date, now: datetime) -> Download:
-        if not _SYMBOL.fullmatch(symbol) or is_isin(symbol.upper()):
-            raise Refused("not a ticker symbol, such as AAPL or SAP.DE")
         if stored.is_empty():
             reply = self._fetch(symbol, start, now)
             return Download(reply.bars, reply.currency, reply.name)
@@ -102,19 +104,26 @@ class Yahoo:
         return Download(_new_or_changed(bars, stored), reply.currency, reply.name)
 
     def _fetch(self, symbol: str, since: date, now: datetime) -> _Reply:
-        YfData.cache_get.cache_clear()  # It would answer a retry with the same error page.
-        self._session.chart_status = None
-        try:
-            ticker = yf.Ticker(symbol, session=self._session)
+        def bars(ticker: yf.Ticker) -> _Reply:
             history = ticker.history(start=since, auto_adjust=False, timeout=self._timeout)
             return _read_reply(history, ticker.get_history_metadata(), since, now)
+
+        return self._ask(symbol, bars)
+
+    def _ask(self, symbol: str, question: Callable[[yf.Ticker], Result]) -> Result:
+        if not _SYMBOL.fullmatch(symbol) or is_isin(symbol.upper()):
+            raise Refused("not a ticker symbol, such as AAPL or SAP.DE")
+        YfData.cache_get.cache_clear()  # It would answer a retry with the same error page.
+        self._session.data_status = None
+        try:
+            return question(yf.Ticker(symbol, session=self._session))
         except Refused:
             raise
         except Exception as error:  # yfinance lets through whatever an odd reply trips over.
             raise self._explain(error) from error
 
     def _explain(self, error: Exception) -> Refused | Unavailable:
-        status = self._session.chart_status
+        status = self._session.data_status
         if isinstance(error, curl.Timeout):
             return Unavailable(f"no answer within {self._timeout:g} seconds")
         if status is None:
@@ -138,17 +147,17 @@ class _Session(requests.Session):
     def __init__(self, base_url: str | None) -> None:
         super().__init__(impersonate="chrome")
         self._base_url = base_url
-        self.chart_status: int | None = None
+        self.data_status: int | None = None
 
     def request(self, method: Any, url: str, *args: Any, **kwargs: Any) -> Any:
         parts = urlsplit(url)
         if self._base_url:
             url = self._base_url.rstrip("/") + parts._replace(scheme="", netloc="").geturl()
-        if "/finance/chart/" not in parts.path:
+        if not re.search("/finance/(chart|timeseries)/", parts.path):
             return super().request(method, url, *args, **kwargs)
-        self.chart_status = None  # Stays so if the connection fails.
+        self.data_status = None  # Stays so if the connection fails.
         response = super().request(method, url, *args, **kwargs)
-        self.chart_status = response.status_code
+        self.data_status = response.status_code
         return response
 
 

@@ -25,6 +25,10 @@ class Column:
     low: float | None = None
     high: float | None = None
     allowed: tuple[str, ...] = ()
+    may_be_null_in_key: bool = False
+
+    def optional(self) -> "Column":
+        return replace(self, may_be_null_in_key=True)
 
     def named(self, name: str, meaning: str) -> "Column":
         return replace(self, name=name, meaning=meaning)

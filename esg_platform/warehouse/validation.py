@@ -33,7 +33,7 @@ class Rule:
 def rules(table: Table) -> Iterator[Rule]:
     for column in table.columns:
         name, values = column.name, pl.col(column.name)
-        if column.required or column in table.key:
+        if column.required or (column in table.key and not column.may_be_null_in_key):
             yield Rule(
                 f"{name} is present",
                 "ExpectColumnValuesToNotBeNull",
@@ -113,6 +113,9 @@ def broken_rules(table: Table, rows: pl.DataFrame) -> list[str]:
     )
     # pandas reads NaN as missing, which a range check would pass over.
     frame = rows.with_columns(pl.col(pl.Float64).fill_nan(float("inf"))).to_pandas()
+    for column in table.key:
+        if column.may_be_null_in_key:  # and two missing values as different ones
+            frame[column.name] = frame[column.name].astype(str).fillna("")
     outcome = _batch_definition().get_batch({"dataframe": frame}).validate(suite)
     return [
         f"{result.expectation_config.meta['words']}, but found "

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,6 +25,7 @@ class Writer(Store):
     def __init__(self, project: Project, working: Path) -> None:
         self._project, self._working = project, working
         self.is_published = False
+        self.after_publishing: list[Callable[[], None]] = []
         exists = project.warehouse.exists()
         if exists:
             shutil.copyfile(project.warehouse, working)
@@ -40,10 +41,12 @@ class Writer(Store):
 
     def upgrade(self) -> None:
         version = int(self.state.get("schema version", schema.current_version()))
+        self._connection.begin()  # one flush to disk, not one for each comment
         schema.migrate(self._connection, version)
         if self.state.get("code") != code_digest():
             emptied = schema.align(self._connection, catalog().values())
             self.execute("delete from ops.digests where table_name in $names", names=[*emptied, ""])
+        self._connection.commit()
         self.state |= {"schema version": str(schema.current_version()), "code": code_digest()}
 
     def publish(self) -> None:
@@ -61,6 +64,8 @@ class Writer(Store):
         self._working.replace(self._project.warehouse)
         self.is_published = True
         journal.clear(self._project)
+        for action in self.after_publishing:
+            action()
 
     def close(self) -> None:
         self._connection.close()

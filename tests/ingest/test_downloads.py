@@ -3,7 +3,9 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from tests.loopback import FRED_KEY, SERVER_ERROR, Chart, Loopback, Series, invented_bars
+from esg_platform.ingest import downloads
+from esg_platform.sources.yahoo import Yahoo
+from tests.loopback import FRED_KEY, SERVER_ERROR, Chart, Loopback, Reply, Series, invented_bars
 from tests.projects import SETTINGS, Workspace
 
 BARS = invented_bars(dt.date(2024, 1, 2), dt.date(2024, 3, 1))
@@ -54,3 +56,25 @@ def test_a_split_replaces_history_and_an_outage_erases_nothing(online, server, m
     assert "HTTP 500" in printed and FRED_KEY not in printed
     for file in online.project.root.rglob("*"):
         assert not file.is_file() or FRED_KEY.encode() not in file.read_bytes(), file
+
+
+def test_statements_accumulate_from_run_to_run(online, server, monkeypatch):
+    monkeypatch.setattr(downloads, "DAYS_BETWEEN_STATEMENTS", 0)
+    years = [dt.date(year, 6, 30) for year in (2021, 2022, 2023)]
+    for shown in (years[:2], years[1:]):
+        server.statements["ACME"] = {"TotalRevenue": {day: day.year * 1e3 for day in shown}}
+        online.run("refresh", "--only", "data")
+    assert online.rows("select field, available_date, value from core.fundamentals order by 2") == [
+        ("revenue", dt.date(day.year, 10, 31), day.year * 1e3) for day in years
+    ]
+    assert online.sql("from raw.fundamentals").height == 3
+
+
+def test_recorded_statements_are_read(server, reference_data, tmp_path):
+    recorded = reference_data / "replies/yahoo/timeseries_balance_sheet_annual_MSFT.json"
+    server.always["MSFT"] = Reply(recorded.read_text())
+    rows = Yahoo(tmp_path, url=server.url).statements("MSFT")
+    assert (
+        rows.filter(field="total_assets", period_end=dt.date(2022, 6, 30))["value"].item()
+        == 3.6484e11
+    )

@@ -38,3 +38,14 @@ def text(name: str, meaning: str, *allowed: str) -> Column:
 
 def count(name: str, meaning: str) -> Column:
     return Column(name, "BIGINT", meaning, low=0)
+
+
+PROVIDER = text("provider", "Who made the score.")
+PILLAR = text("pillar", "What is scored: esg, e, s, g, disclosure, ...")
+SCALE = text("scale", "The provider's scale in core.scales. Never compare scores across scales.")
+SCORE = Column("score", "DOUBLE", "The score on its scale; letters are steps from 1.", True)
+FIELD = text("field", "The fundamental's name, such as revenue.")
+PERIOD_END = Column("period_end", "DATE", "The end of the period that the value describes.")
+RELEASE_DATE = Column("release_date", "DATE", "When the source says that it was published.")
+PORTFOLIO = text("portfolio", "The portfolio's name, in upper case.")
+ALIAS = text("alias", "Another identifier of the same security.")

@@ -54,3 +54,48 @@ MACRO = Table(
     key=(c.SERIES, c.OBSERVATION_DATE, c.AVAILABLE_DATE),
     values=(c.VALUE,),
 )
+
+ALIASES = Table(
+    "core.aliases",
+    "Identifiers that stand for another symbol. All other core tables use that symbol.",
+    key=(c.ALIAS,),
+    values=(c.SYMBOL,),
+)
+
+SCALES = Table(
+    "core.scales",
+    "The range and direction of each provider's scales.",
+    key=(c.PROVIDER, c.SCALE),
+    values=(
+        c.number("low", "The least score."),
+        c.number("high", "The greatest score."),
+        Column("higher_is_better", "BOOLEAN", "The scale's direction.", required=True),
+        c.text("letters", "The letter of each step, worst first, if it has letters."),
+    ),
+)
+
+SCORES = Table(
+    "core.scores",
+    "Every vintage of every score, with the date on which it became known.",
+    key=(c.PROVIDER, c.SYMBOL, c.PILLAR, c.SCALE, c.PERIOD_END, c.AVAILABLE_DATE),
+    values=(
+        c.SCORE,
+        c.number(
+            "percentile", "Rank among that scale's scores known by then. Higher is better.", 0, 100
+        ),
+    ),
+)
+
+FUNDAMENTALS = Table(
+    "core.fundamentals",
+    "Every vintage of every fundamental, with the date on which it became known.",
+    key=(c.SYMBOL, c.FIELD, c.PERIOD_END, c.AVAILABLE_DATE),
+    values=(c.VALUE,),
+)
+
+HOLDINGS = Table(
+    "core.holdings",
+    "What each portfolio holds. Cash is the symbol CASH, followed by its currency if given.",
+    key=(c.PORTFOLIO, c.SYMBOL, raw.HELD_ON),
+    values=raw.AMOUNTS,
+)

@@ -27,14 +27,8 @@ PRICES = Table(
 MACRO = Table(
     "raw.macro",
     "Macro observations as they arrived, including those since restated or withdrawn.",
-    key=(),
-    values=(
-        c.IMPORT_ID,
-        c.SERIES,
-        c.OBSERVATION_DATE,
-        Column("release_date", "DATE", "When the source says that the value was published."),
-        c.VALUE,
-    ),
+    key=(c.IMPORT_ID, c.SERIES, c.OBSERVATION_DATE, c.RELEASE_DATE.optional()),
+    values=(c.VALUE,),
     kept=True,
 )
 
@@ -63,5 +57,51 @@ SET_ASIDE = Table(
         c.text("place", "Where in the file."),
         c.text("reason", "Why it could not be used."),
     ),
+    kept=True,
+)
+
+SCORES = Table(
+    "raw.scores",
+    "Scores as they arrived, including those since restated or withdrawn.",
+    key=(
+        c.IMPORT_ID,
+        c.PROVIDER,
+        c.SYMBOL,
+        c.PILLAR,
+        c.SCALE,
+        c.PERIOD_END,
+        c.RELEASE_DATE.optional(),
+    ),
+    values=(c.SCORE,),
+    kept=True,
+)
+
+FUNDAMENTALS = Table(
+    "raw.fundamentals",
+    "Fundamentals as they arrived, including those since restated or withdrawn.",
+    key=(c.IMPORT_ID, c.SYMBOL, c.FIELD, c.PERIOD_END, c.RELEASE_DATE.optional()),
+    values=(c.VALUE,),
+    kept=True,
+)
+
+ALIASES = Table(
+    "raw.aliases",
+    "Aliases from securities files and `esg match`.",
+    key=(c.IMPORT_ID, c.ALIAS, c.SYMBOL),
+    values=(),
+    kept=True,
+)
+
+HELD_ON = c.DATE.named("date", "The list holds from this date's close. NULL if undated.").optional()
+AMOUNTS = (
+    c.number("weight", "Share of the portfolio's value. Negative is a short."),
+    c.number("quantity", "Shares held, or the amount of cash. Negative is a short."),
+)
+
+HOLDINGS = Table(
+    "raw.holdings",
+    "Lists of holdings as they arrived, including those since replaced or withdrawn.",
+    key=(c.IMPORT_ID, c.PORTFOLIO, c.SYMBOL, HELD_ON, c.CURRENCY.optional()),
+    values=AMOUNTS,
     kept=True,
 )

@@ -1,0 +1,118 @@
+import datetime as dt
+
+import polars as pl
+import pytest
+
+from esg_platform.warehouse.journal import utc_now
+from tests.projects import SETTINGS, Workspace
+
+PRICES = "Date,Close\n2024-01-02,10\n2024-01-03,11\n"
+SCORES = "ISIN,Name,Year,ESG\nXS0000000017,Aldermoor Solar,2020,61.5\n"
+LSEG = ("--provider", "lseg")
+VINTAGES = "select available_date, score from core.scores order by 1"
+
+
+def test_the_same_file_twice_changes_nothing_and_a_dry_run_stores_nothing(workspace):
+    assert "a lag of 6 months" in workspace.load("scores", SCORES, *LSEG, "--dry-run")
+    assert not workspace.project.data.exists()
+    workspace.load("scores", SCORES, *LSEG)
+    assert "nothing changes" in workspace.load("scores", SCORES, *LSEG)
+    assert workspace.sql("from raw.scores").height == 1
+
+
+def test_a_restatement_is_a_new_vintage_until_it_is_withdrawn(workspace):
+    workspace.load("scores", SCORES, *LSEG)
+    workspace.load("scores", SCORES.replace("61.5", "70"), *LSEG, name="wrong.csv")
+    assert workspace.rows(VINTAGES) == [(dt.date(2021, 6, 30), 61.5), (utc_now().date(), 70)]
+    assert "wrong.csv" in workspace.run("imports", "--withdraw", 2)
+    assert workspace.rows(VINTAGES) == [(dt.date(2021, 6, 30), 61.5)]
+    assert workspace.run("imports").splitlines()[-1].endswith("True")
+    assert "No import 2 is in force" in workspace.attempt("imports", "--withdraw", 2).text
+
+
+def test_a_value_cannot_be_known_before_its_period_ends(workspace):
+    outcome = workspace.attempt(
+        "import", "scores", workspace.file("s.csv", SCORES), *LSEG, "--known-on", "2020-06-01"
+    )
+    assert outcome.code == 1 and "2020-12-31" in outcome.text
+
+
+def test_a_later_alias_joins_what_is_already_imported(workspace):
+    workspace.load("scores", SCORES, *LSEG)
+    workspace.load("prices", PRICES, "--symbol", "ALD.DE")
+    workspace.load("securities", "Ticker,Name\nALD.DE,Aldermoor Solar AG\n")
+    joined = "select distinct symbol from core.scores join core.prices using (symbol)"
+    proposed = workspace.run("match", "--format", "csv")
+    assert "XS0000000017,Aldermoor Solar,ALD.DE" in proposed and workspace.rows(joined) == []
+    assert "Every scored" in workspace.run("match", "--accept", "xs0000000017=ald.de")
+    assert workspace.rows(joined) == [("ALD.DE",)]
+    workspace.run("imports", "--withdraw", 4)
+    assert workspace.rows(joined) == []
+    workspace.load("securities", proposed)
+    assert workspace.rows(joined) == [("ALD.DE",)]
+    assert workspace.rows("select symbol, isin from core.securities") == [
+        ("ALD.DE", "XS0000000017")
+    ]
+
+
+def test_sources_in_two_currencies_are_not_chained(workspace):
+    workspace.load("prices", PRICES.replace("01-0", "01-1"), "--symbol", "A", "--currency", "USD")
+    workspace.load("prices", PRICES, "--symbol", "A", "--currency", "EUR")
+    assert workspace.sql("from core.prices").height == 2
+    assert "in USD, not EUR" in workspace.sql("from quality.issues")["reason"].item()
+
+
+def test_a_new_list_of_holdings_replaces_the_old_one_whole(workspace):
+    held = "select symbol, date, weight from core.holdings order by all"
+    workspace.load("holdings", "Symbol,Weight\nA,60%\nB,40%\n")
+    workspace.load("holdings", "Symbol,Weight\nA,90%\nCash,10%\n")
+    assert workspace.rows(held) == [("A", None, 0.9), ("CASH", None, 0.1)]
+    workspace.load("holdings", "Date,Symbol,Weight\n2024-01-31,B,100%\n")
+    assert workspace.rows(held) == [("B", dt.date(2024, 1, 31), 1)]
+
+
+def test_the_inbox_uses_its_patterns_and_leaves_a_refused_file(tmp_path):
+    rules = (
+        '[providers.Fenn]\nlow = 0\nhigh = 80\n[[inbox]]\npattern = "FENN_*"\nprovider = "fenn"\n'
+    )
+    workspace = Workspace(tmp_path, SETTINGS + rules)
+    good = workspace.file("data/inbox/scores/fenn_2020.csv", SCORES)
+    refused = workspace.file("data/inbox/scores/other.csv", SCORES)
+    workspace.run("refresh", "--only", "data")
+    assert workspace.rows("select provider, score from core.scores") == [("fenn", 61.5)]
+    assert (
+        refused.exists() and not good.exists() and (good.parent / "imported" / good.name).exists()
+    )
+    [(subject, reason)] = workspace.rows("select subject, reason from quality.issues")
+    assert subject == "scores/other.csv" and "--provider" in reason
+
+
+def test_real_bad_ticks_go_and_real_crashes_stay(workspace, reference_data):
+    files = ["dax/RWE.DE.csv", "dax/LIN.DE.csv", "us/AAPL.csv", "us/C.csv"]
+    workspace.run("import", "prices", *(reference_data / "prices" / name for name in files))
+    slips = workspace.rows(
+        "select date::varchar from quality.issues where reason like '%of 100' order by 1"
+    )
+    assert slips == [("2021-04-06",), ("2021-04-09",), ("2021-04-13",)]
+    moves = workspace.sql("select symbol, exp(log_return) - 1 as move from core.returns")
+    assert moves.filter(symbol="AAPL")["move"].min() == pytest.approx(-0.519, abs=1e-3)
+    assert moves.filter(symbol="C")["move"].max() == pytest.approx(0.578, abs=1e-3)
+    assert moves.filter(pl.col("symbol").str.ends_with(".DE"))["move"].abs().max() < 0.2
+
+
+def test_real_scores_join_real_prices(workspace, reference_data):
+    prices, scores = reference_data / "prices", reference_data / "scores"
+    workspace.run("import", "prices", prices / "europe_monthly.csv", prices / "us/AAPL.csv")
+    workspace.run("import", "scores", scores / "lseg/DS_ESGScore_Y.xlsx", *LSEG)
+    workspace.run("import", "scores", scores / "sustainalytics.csv", "--provider", "sustainalytics")
+    joined = workspace.sql("from core.scores semi join core.prices using (symbol)")
+    assert (
+        joined.filter(symbol="DE0007164600", available_date=dt.date(2021, 6, 30))["score"].item()
+        == 92.57
+    )
+    assert set(joined.filter(symbol="AAPL")["scale"]) == {"score", "risk"}
+    direction = """
+        select scale, corr(score, percentile).round() from core.scores
+        where provider = 'sustainalytics' and pillar = 'esg' group by 1 order by 1
+    """
+    assert workspace.rows(direction) == [("risk", -1), ("score", 1)]
