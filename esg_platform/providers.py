@@ -82,6 +82,7 @@ _LSEG = Provider(
     (
         Scale("score", 0, 100),
         Scale.lettered([letter + sign for letter in "DCBA" for sign in ("-", "", "+")]),
+        Scale("fraction", 0, 1),  # as WRDS delivers the score
     ),
     repeats_yearly_scores=True,
     other_names=("refinitiv", "lseg/refinitiv", "thomson reuters", "asset4", "eikon", "datastream"),

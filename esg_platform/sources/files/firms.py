@@ -45,7 +45,7 @@ def label(role: str) -> pl.Expr:
 
 
 def identifier(role: str) -> pl.Expr:
-    text = pl.col(role).cast(pl.String).str.to_uppercase().str.replace_all(r"\s+", " ")
+    text = pl.col(role).cast(pl.String).str.to_uppercase()
     among_long_codes = text.str.len_chars().median() >= len("DE0007164600")
     is_missing = text.str.contains(_NO_IDENTIFIER) | (among_long_codes & ~is_filled(text))
     return pl.when(~is_missing).then(text).alias(role)

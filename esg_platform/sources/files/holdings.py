@@ -8,7 +8,7 @@ from esg_platform.errors import UserError
 from esg_platform.sources.files import layouts
 from esg_platform.sources.files.firms import IDENTIFIERS, identify, label, name_currencies
 from esg_platform.sources.files.headers import CURRENCY_HEADERS, FACT_HEADERS
-from esg_platform.sources.files.numbers import CURRENCY_CODES
+from esg_platform.sources.files.numbers import CURRENCY_CODES, is_filled
 from esg_platform.sources.files.spec import Kind, ReadOptions
 from esg_platform.sources.files.table import Table
 
@@ -22,6 +22,9 @@ _CASH = (
 
 
 def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
+    listed = table.cells.filter(is_filled(pl.col("symbol")))
+    unread = listed.join(table.rows, "record", how="anti")["record"]
+    table.reject(unread, "symbol", "no usable weight, quantity or date")
     identify(table)
     table.ensure(date=pl.Date, asset_class=pl.String, **dict.fromkeys(NUMBERS, pl.Float64))
     name_currencies(table, options)
@@ -74,7 +77,8 @@ def _choose_measure(table: Table, options: ReadOptions) -> None:
 
 def _whole(table: Table, options: ReadOptions) -> pl.Series:
     """What stands for the whole portfolio beside each weight: 1 or 100."""
-    has_sign = pl.lit(table.written("weight").str.contains("%"))
+    rows = table.rows.with_columns(has_sign=table.written("weight").str.contains("%"))
+    has_sign = pl.col("has_sign")
     weight = pl.col("weight") / pl.when(has_sign).then(100).otherwise(1)
     totals = [each.sum().over(SNAPSHOT) for each in (weight, weight.abs())]
     header = table.shape.headers[table.shape.columns("weight")[0]]
@@ -88,7 +92,7 @@ def _whole(table: Table, options: ReadOptions) -> pl.Series:
         ),
         pl.lit(100 if re.search(r"(?i)%|percent|pct", header) else None),
     ]
-    rows = table.rows.with_columns(whole=pl.coalesce(evidence), total=totals[0])
+    rows = rows.with_columns(whole=pl.coalesce(evidence), total=totals[0])
     rows = rows.with_columns(whole=pl.when(pl.col("weight").is_not_null()).then("whole"))
     unsure = rows.filter(pl.col("weight").is_not_null() & pl.col("whole").is_null())
     if unsure.height:

@@ -127,7 +127,7 @@ def dated_columns(at: Candidate) -> Shape | None:
         return None
     dated = {n: parts for n, header in enumerate(at.headers) if (parts := _field_date(at, header))}
     is_data = any(digits(header) for n, header in enumerate(at.headers) if n not in dated)
-    if is_data or 0 in dated or len(dated) < (1 if "symbol" in labels else 2):
+    if is_data or not dated or ("symbol" not in labels and (0 in dated or len(dated) < 2)):
         return None
     if "symbol" not in labels and 0 not in labels.values():
         first_cells = [line.cells[0] for line in at.lines[1:]]
@@ -219,7 +219,7 @@ def snake_case(name: str) -> str:
 
 
 def name_firms_and_fields(table: Table, options: ReadOptions) -> None:
-    """Keep the wanted fields' records, with `symbol`, `field` ("" if unnamed) and `is_coded`."""
+    """Keep the wanted fields, adding `symbol`, `field` ("" if unnamed) and `is_coded`."""
     fields = _fields(table.kind)
     identify(table)
     table.ensure(release_date=pl.Date, **{fields.role: pl.String})
@@ -245,9 +245,11 @@ def name_firms_and_fields(table: Table, options: ReadOptions) -> None:
         if role not in table.kind.roles and header.strip().lower() not in names.str.to_lowercase():
             raise UserError(f"--column {role}={header} matches no {fields.role} with values")
     if skipped := [name for name in names if name and not fields.takes(name, options)]:
-        table.notes.append(
-            f"Not read: {', '.join(skipped[:20])}; --column NAME={skipped[0]} reads one."
-        )
+        unknown = f"{', '.join(skipped[:20])}; --column NAME={skipped[0]} reads one"
+        if len(skipped) == len(names):
+            place = table.grid.place(table.shape.header_end)
+            raise UserError(f"{place}: no known {fields.role} among {unknown}")
+        table.notes.append(f"Not read: {unknown}.")
         table.rows = table.rows.filter(~pl.col("field").is_in(skipped))
 
 
@@ -265,5 +267,5 @@ def note_dates(table: Table, subject: str, rows: pl.DataFrame) -> None:
         table.notes.append(f"{subject}: {dated:,} values have a release date in the file.")
     if dated < rows.height:
         table.notes.append(
-            f"{subject}: dates are ends of periods, not publication dates; a year is its 31 December."
+            f"{subject}: dates are ends of periods, not release dates; a year is its 31 December."
         )

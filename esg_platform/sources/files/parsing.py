@@ -126,7 +126,8 @@ def _map_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -
 
 
 def _labels(upper_case: bool, cells: pl.Series) -> pl.Series:
-    labels = cells.str.strip_chars().replace("", None)
+    plain = cells.str.normalize("NFKC").str.replace_all(r"[\s\p{Cc}\p{Cf}]+", " ")
+    labels = plain.str.strip_chars().replace("", None)
     labels = labels.str.to_uppercase() if upper_case else labels
     return labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
 

@@ -31,7 +31,7 @@ def put_on_scales(table: Table, provider: Provider, chosen: str | None) -> None:
     if provider == SUSTAINALYTICS:
         _settle_sustainalytics(table, is_open)
     else:
-        fitting = _first_fitting(provider, table.rows.filter(is_open)["value"])
+        fitting = _narrowest_fitting(provider, table.rows.filter(is_open)["value"])
         scale = pl.when(is_open).then(pl.lit(fitting.name)).otherwise("scale")
         table.rows = table.rows.with_columns(scale=scale)
     for each in provider.scales:
@@ -43,8 +43,9 @@ def put_on_scales(table: Table, provider: Provider, chosen: str | None) -> None:
     table.rows = table.rows.with_columns(pillar=pillar)
 
 
-def _first_fitting(provider: Provider, values: pl.Series) -> Scale:
+def _narrowest_fitting(provider: Provider, values: pl.Series) -> Scale:
     numeric = [scale for scale in provider.scales if not scale.letters] or provider.scales
+    numeric = sorted(numeric, key=lambda scale: scale.high - scale.low)
     first = provider.scales[0]
     # Researchers save letters as their steps, which no scale of 0 to 100 resembles.
     is_steps = values.is_in([float(step + 1) for step in range(len(first.letters))]).all()

@@ -22,7 +22,7 @@ from esg_platform.sources.files.spec import Block, Kind, ReadOptions, Shape
 from esg_platform.sources.files.table import Table
 
 _ALIASES = "alias, aliases, other identifier, other identifiers, old ticker, former ticker"
-_PROSE = r": |^\S+( \S+){3}|^.{33}|^[*©]"  # SAP GY EQUITY is as long as an identifier gets
+_PROSE = r": |^\S+( \S+){3}|^.{33}|^[*©]|^\W+$"  # SAP GY EQUITY is as long as an identifier gets
 
 
 def _list(at: Candidate) -> Shape | None:

@@ -73,10 +73,10 @@ class Table:
     ) -> None:
         """Report a few faulty records; refuse the file for many, of all or of `among`."""
         among = among or self.rows.height
-        if (
-            len(records) > max(TOLERATED_CELLS, TOLERATED_SHARE * among)
-            or 0 < len(records) >= among
-        ):
+        # A cell that all blocks share is one slip, however many records it spoils.
+        is_shared = role is None or len(self.shape.columns(role)) == 1
+        slips = TOLERATED_CELLS * (len(self.shape.blocks) if is_shared else 1)
+        if len(records) > max(slips, TOLERATED_SHARE * among) or 0 < len(records) >= among:
             raise self.refusal(records[0], role, f"{cause} ({len(records):,} in all); {advice}")
         for record in records:
             self.set_aside[self.place(record, role)] = f"{self._quote(record, role)} {cause}"

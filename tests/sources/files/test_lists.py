@@ -112,3 +112,10 @@ def test_refusals(read_text, kind, text, message):
 def test_the_option_settles_partial_weights(read_text):
     rows = read_text("Ticker,Weight\nALDR,2\n", "holdings", weights="percent").rows
     assert rows["weight"].item() == 0.02
+
+
+def test_each_portfolio_settles_its_own_unit_and_gaps_are_reported(read_text):
+    text = "Fund,Ticker,Weight\nA,ALDR,1\nB,ALDR,40\nB,BRKN,60\nB,ZEPH,n/a\n"
+    reading = read_text(text, "holdings")
+    assert reading.rows["weight"].to_list() == [1, 0.4, 0.6]
+    assert reading.set_aside["place"].to_list() == ["line 5, column 2"]

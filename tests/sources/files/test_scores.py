@@ -28,6 +28,7 @@ def monthly(*scores):
         (monthly(5), {"provider": "msci", "scale": "risk"}, "--scale takes letters or score"),
         (monthly(5), {"provider": "msci", "columns": {"e": "Green"}}, "e=Green matches no"),
         ("ISIN,2019,2020\nXS1,5,6\n", {"provider": "msci"}, "--pillar"),
+        ("Ticker,Year,Pillar,Score\nALDR,2020,Water,5\n", {}, "--column NAME=Water"),
         ("Ticker,ESG\nALDR,5\n", {"provider": "msci"}, "--as-of"),
         ("Ticker,Year,ESG,Total\nALDR,2020,5,6\n", {"provider": "lseg"}, "--column esg=HEADER"),
         ("Ticker,Date,ESG\nALDR,2019-12-01,44\n", {"provider": "sustainalytics"}, "--scale"),
@@ -45,6 +46,7 @@ def test_refusals(read_text, text, options, message):
         ("ESG Score (MSCI)", "7", None, ("msci", "esg", 7, "score")),
         ("Rating", "BBB", "Huazheng", ("china", "esg", 6, "letters")),
         ("ESG", "6", "china", ("china", "esg", 6, "letters")),
+        ("ESG", "0.71", "lseg", ("lseg", "esg", 0.71, "fraction")),
         ("ESG Grade", "A-", "REFINITIV", ("lseg", "esg", 10, "letters")),
         ("ESG_DISCLOSURE_SCORE", "8.5", None, ("bloomberg", "disclosure", 8.5, "disclosure")),
         ("ESG Score", "8.5", "bloomberg", ("bloomberg", "esg", 8.5, "score")),
@@ -163,3 +165,9 @@ def test_an_unnamed_field_is_refused(read_text):
 def test_senseless_declarations(declaration):
     with pytest.raises(ValueError, match="provider own"):
         declared("own", **declaration)
+
+
+def test_a_line_of_averages_is_one_slip_however_many_pillars(read_text):
+    text = "Year,ESG,E,S,G\n2020,1.5,2,3,4\nAverage,1.5,2,3,4\n"
+    reading = read_text(text, "scores", provider="lseg")
+    assert (reading.rows.height, reading.set_aside.height) == (4, 1)
