@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
@@ -72,6 +73,8 @@ class InboxRule(Section):
     scale: str | None = None
     field: str | None = None
     portfolio: str | None = None
+    as_of: Annotated[str | None, BeforeValidator(str)] = None
+    weights: str | None = None
     sheet: str | None = None
     date_format: str | None = None
     decimal: str | None = None

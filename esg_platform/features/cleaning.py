@@ -66,9 +66,10 @@ def _judge(bars: pl.DataFrame) -> pl.DataFrame:
     move, hundreds, row = pl.col("move"), pl.col("hundreds"), pl.col("row")
     run_start = pl.when(starts_series | (hundreds != 0)).then(row).forward_fill()
     has_traded = _within_series((pl.col("volume") > 0).fill_null(False).cum_sum()) > 0
-    has_moved = _within_series((move != 0).fill_null(False).cum_sum()) > 0
+    repeats_close = (pl.col("close") == _previous(pl.col("close"))).fill_null(False)
+    has_moved = _within_series((~repeats_close).cum_sum()) > 1
     # An index or a fund reports zero volume on every day; its repeated close is a real one.
-    is_stale = (pl.col("close") == _previous(pl.col("close"))) & (pl.col("volume") == 0)
+    is_stale = repeats_close & (pl.col("volume") == 0)
     return (
         bars.lazy()
         .with_columns(chained=pl.col("level") + pl.col("offset"))

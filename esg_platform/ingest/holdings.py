@@ -16,7 +16,6 @@ def list_holdings(run: Run) -> None:
     holdings = (
         in_force(run.store, raw.HOLDINGS)
         .with_columns(
-            date=pl.coalesce("date", "known_on"),
             symbol=pl.when(symbol="CASH").then(cash).otherwise("symbol"),
         )
         .filter(

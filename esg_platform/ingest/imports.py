@@ -39,10 +39,10 @@ def understand(
     settings: Settings, kind: str, file: Path, options: ReadOptions, known_on: dt.date | None
 ) -> tuple[Reading, str]:
     """The file's rows and a summary of how they were read. Stores nothing."""
-    if known_on and kind in ("prices", "securities"):
+    if known_on and kind in ("prices", "securities", "holdings"):
         raise UserError(f"{file}: --known-on does not apply to {kind}.")
     reading = read(kind, file, replace(options, providers=settings.all_providers()))
-    if known_on and kind != "holdings":
+    if known_on:
         described = "date" if kind == "macro" else "period_end"
         early = reading.rows.filter(pl.col("release_date").is_null(), pl.col(described) > known_on)
         if early.height:

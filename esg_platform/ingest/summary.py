@@ -40,7 +40,7 @@ def summarise(kind: str, reading: Reading, lags: Lags, known_on: dt.date | None)
 
 def _availability(kind: str, rows: pl.DataFrame, lags: Lags, known_on: dt.date | None) -> str:
     if "release_date" not in rows.columns:
-        return f"undated rows are dated {known_on}" if known_on else ""
+        return ""
     undated = rows.filter(pl.col("release_date").is_null())
     ways = ["the file's own dates"] if undated.height < rows.height else []
     if undated.height and known_on:

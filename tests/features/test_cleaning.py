@@ -58,6 +58,11 @@ def test_a_repeated_close_stays_where_the_series_has_no_volume():
     assert growth(bars([10, 11, 11], volume=[0, 0, 0])) == [None, 1.1, 1]
 
 
+def test_padding_before_the_first_trade_is_set_aside_even_where_dividends_adjust_it():
+    padded = bars([10] * 8 + [19], adjusted_close=[8] * 4 + [9] * 4 + [18], volume=[0] * 8 + [5])
+    assert growth(padded) == [None, None]
+
+
 def test_a_crash_stays_and_a_halving_hints_at_a_split():
     series = bars([100, 40, 20])
     assert growth(series) == [None, 0.4, 0.5]

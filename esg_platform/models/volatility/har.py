@@ -17,8 +17,7 @@ class Har(Model):
 
     @staticmethod
     def inputs(panel: pl.DataFrame) -> pl.DataFrame:
-        whole_day = pl.col("garman_klass_variance") + pl.col("overnight_return") ** 2
-        variance = pl.coalesce(whole_day, "realised_variance")
+        variance = pl.coalesce("garman_klass_variance", "realised_variance")
         means = {f"mean_{days}": variance.rolling_mean(days).over("symbol") for days in (1, 5, 22)}
         return panel.select(constant=pl.repeat(1e-4, pl.len()), **means)
 

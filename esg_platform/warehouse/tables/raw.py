@@ -101,7 +101,7 @@ AMOUNTS = (
 HOLDINGS = Table(
     "raw.holdings",
     "Lists of holdings as they arrived, including those since replaced or withdrawn.",
-    key=(c.IMPORT_ID, c.PORTFOLIO, c.SYMBOL, HELD_ON, c.CURRENCY.optional()),
-    values=AMOUNTS,
+    key=(),
+    values=(c.IMPORT_ID, c.PORTFOLIO, c.SYMBOL, HELD_ON, *AMOUNTS, c.CURRENCY),
     kept=True,
 )
