@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = ["start_up", "features", "garch", "importing"]
+NAMES = ["start_up", "features", "garch", "importing", "nights", "accuracy"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

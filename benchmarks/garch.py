@@ -11,8 +11,8 @@ from benchmarks.common import esg, query, reference_data, report, scratch_projec
 from esg_platform.evaluation.cache import open_cache
 from esg_platform.evaluation.comparison import qlike
 from esg_platform.evaluation.walk_forward import WalkForward
+from esg_platform.features.arrays import Array
 from esg_platform.forecasts.volatility import volatility_panel
-from esg_platform.models.base import Array
 from esg_platform.models.volatility import HORIZONS, registry
 
 REFITS = [dt.date(year, 1, 1) for year in range(2015, 2025)]

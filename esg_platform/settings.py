@@ -106,6 +106,8 @@ def _checked(entries: dict[str, DeclaredProvider]) -> dict[str, DeclaredProvider
 class Settings(Section):
     backtest_start: dt.date = Field(dt.date(2015, 1, 1), ge=dt.date(1900, 1, 1))
     stale_after_days: NonNegativeInt = 5
+    base_currency: Annotated[Name, Field(pattern="^[A-Za-z]{3}$")] = "USD"
+    portfolio_values: dict[Name, PositiveFloat] = {}
     workers: PositiveInt | None = None
     yahoo: Yahoo = Yahoo()
     fred: Fred = Fred()

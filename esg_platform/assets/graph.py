@@ -1,6 +1,6 @@
 """Which steps there are, and the group that each belongs to."""
 
-from esg_platform.forecasts import daily, volatility
+from esg_platform.forecasts import daily, portfolios, risk, track_records, volatility
 from esg_platform.ingest import downloads
 from esg_platform.ingest.core import CORE_STEPS
 from esg_platform.ingest.inbox import import_inbox
@@ -20,7 +20,12 @@ def steps_by_group() -> dict[str, list[Step]]:
             daily.measure_outcomes,
             daily.date_origins,
         ],
-        "volatility": [volatility.forecast_volatility, volatility.score_volatility_models],
+        "volatility": [volatility.forecast_volatility, track_records.score_volatility_models],
+        "risk": [
+            portfolios.forecast_portfolios,
+            risk.forecast_risk,
+            track_records.score_risk_models,
+        ],
     }
     # A SQL table joins the last group that it reads from.
     for table in catalog().values():

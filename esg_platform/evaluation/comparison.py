@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from esg_platform.models.base import Array
+from esg_platform.features.arrays import Array
 
 SIGNIFICANCE = 0.05
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from esg_platform.models.base import Array
+from esg_platform.features.arrays import Array
 
 TAILS = np.array([0.05, 0.95])
 

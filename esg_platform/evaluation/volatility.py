@@ -1,14 +1,15 @@
 """Intervals and scores for variance forecasts."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 from scipy.special import gammainccinv
 
-from esg_platform.evaluation.comparison import diebold_mariano, qlike
+from esg_platform.evaluation.comparison import qlike
 from esg_platform.evaluation.conformal import TAILS, tracked_quantiles
-from esg_platform.models.base import Array
+from esg_platform.evaluation.league import Scores, league
+from esg_platform.features.arrays import Array
 
 
 def variance_interval(symbols: pl.Series, realised: Array, forecast: Array, horizon: int) -> Array:
@@ -23,35 +24,37 @@ def variance_interval(symbols: pl.Series, realised: Array, forecast: Array, hori
     return forecast[:, None] * np.exp(bounds)
 
 
-def score_volatility(rows: pl.DataFrame, horizon: int, pooled_name: str) -> list[dict[str, Any]]:
-    """`rows` has annualised realised, volatility, baseline, lower and upper, by symbol and date."""
+def score_volatility(
+    forecasts: Mapping[str, pl.DataFrame], baseline: str, horizon: int
+) -> list[Scores]:
+    """The frames have `realised_volatility`, `volatility`, `lower` and `upper`."""
+    realised = pl.col("realised_volatility")
 
-    def loss(name: str) -> Array:
-        return qlike(rows["realised"].to_numpy() ** 2, rows[name].to_numpy() ** 2)
+    def with_losses(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.select(
+            "symbol",
+            "period",
+            "in_pool",
+            loss=qlike(
+                *(rows[name].to_numpy() ** 2 for name in ("realised_volatility", "volatility"))
+            ),
+            square=(pl.col("volatility") - realised) ** 2,
+            is_covered=realised.is_between("lower", "upper"),
+        )
 
-    def rmse(name: str) -> pl.Expr:
-        return ((pl.col(name) - pl.col("realised")) ** 2).mean().sqrt()
+    def summarise(rows: pl.DataFrame, is_pool: bool) -> Scores:
+        loss, square, baseline_loss, baseline_square = (
+            rows[name].to_numpy().mean()
+            for name in ("loss", "square", "loss_baseline", "square_baseline")
+        )
+        return {
+            "qlike": loss,
+            "rmse": np.sqrt(square),
+            "qlike_ratio": loss / baseline_loss,
+            "rmse_ratio": np.sqrt(square / baseline_square),
+            "coverage": rows["is_covered"].mean(),
+        }
 
-    rows = rows.with_columns(loss=loss("volatility"), baseline_loss=loss("baseline"))
-    difference = (pl.col("loss") - pl.col("baseline_loss")).alias("difference")
-    summary = {
-        "origins": pl.len(),
-        "qlike": pl.mean("loss"),
-        "rmse": rmse("volatility"),
-        "qlike_ratio": pl.mean("loss") / pl.mean("baseline_loss"),
-        "rmse_ratio": rmse("volatility") / rmse("baseline"),
-        "coverage": pl.col("realised").is_between("lower", "upper").mean(),
-    }
-    each = rows.group_by("symbol").agg(difference, **summary)
-    # Securities move together, so the pooled test has one observation a date.
-    by_date = rows.group_by("origin_date").agg(difference.mean()).sort("origin_date")
-    scores = [
-        *each.drop("difference").to_dicts(),
-        rows.select(symbol=pl.lit(pooled_name), **summary).row(0, named=True),
-    ]
-    for score, differences in zip(
-        scores, [*each["difference"], by_date["difference"]], strict=True
-    ):
-        test = diebold_mariano(differences.to_numpy(), horizon)
-        score |= {"dm_statistic": test.statistic, "p_value": test.p_value, "verdict": test.verdict}
-    return scores
+    return league(
+        {name: with_losses(rows) for name, rows in forecasts.items()}, baseline, horizon, summarise
+    )

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from esg_platform.digest import digest, seed_of
 from esg_platform.evaluation.cache import Cache
 from esg_platform.evaluation.parallel import parallel_map
-from esg_platform.models.base import Array, FitError, Model, Training
+from esg_platform.features.arrays import Array
+from esg_platform.models.base import FitError, Model, Training
 
 REFIT_INTERVALS = {"yearly": "1y", "quarterly": "1q", "monthly": "1mo"}
 FITTED = "fitted"
@@ -29,6 +30,10 @@ class Panel:
     rows: pl.DataFrame
     targets: Array
     known_on: NDArray[np.datetime64]  # when each target became known; NaT if it has not
+
+    @property
+    def last_date(self) -> dt.date | None:
+        return self.rows.select(pl.max("date")).item()
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,12 @@ class Forecasts:
     values: Array  # a row for each of the panel's; NaN where there is no forecast
     fits: list[Fit]
     fit_of_row: NDArray[np.int32]  # a position in `fits`, or -1
+    contributions: list[pl.DataFrame]  # for each target: `row`, and each input's contribution
+
+    def training_years(self) -> Array:
+        """The span that each row's fit learned from."""
+        spans = [(fit.refit_date - fit.train_start).days / 365.25 for fit in self.fits]
+        return np.array([*spans, 0])[self.fit_of_row]
 
 
 def refit_dates(start: dt.date, end: dt.date, refit: str) -> list[dt.date]:
@@ -92,24 +103,27 @@ class WalkForward:
         self._dates = panel.rows["date"].to_numpy()
         self._identity = panel.rows.select("symbol", "date").hash_rows()
 
-    def run(self, models: Mapping[str, Model]) -> dict[str, Forecasts]:
-        """Models that share their `inputs` function share its result."""
+    def run(
+        self, models: Mapping[str, Model], explained: NDArray[np.uint32] | None = None
+    ) -> dict[str, Forecasts]:
+        """Models that share their `inputs` function share its result. `explained` names the
+        rows whose forecasts pooled models break down by input."""
         results = {}
         for read in dict.fromkeys(model.inputs for model in models.values()):
             inputs = read(self._panel.rows)
             hashes = inputs.with_columns(self._identity.alias("identity")).hash_rows().to_numpy()
             for name, model in models.items():
                 if model.inputs is read:
-                    results[name] = self._run(name, model, inputs, hashes)
+                    results[name] = self._run(name, model, inputs, hashes, explained)
         return {name: results[name] for name in models}
 
-    def fitted(self, fit: Fit) -> Any:
-        """What the model's `fit` returned."""
-        slot = _slot(fit.task, fit.model, fit.scope, fit.refit_date)
-        return self._cache.get(f"fit {slot}", fit.fit_id)[1]
-
     def _run(
-        self, name: str, model: Model, inputs: pl.DataFrame, hashes: NDArray[np.uint64]
+        self,
+        name: str,
+        model: Model,
+        inputs: pl.DataFrame,
+        hashes: NDArray[np.uint64],
+        explained: NDArray[np.uint32] | None,
     ) -> Forecasts:
         blocks = list(self._blocks(name, model, hashes))
         stored = {block.slot: self._cache.get(block.slot, block.key) for block in blocks}
@@ -123,7 +137,7 @@ class WalkForward:
             stored[block.slot] = (status, predicted)
             self._cache.put(block.slot, block.key, (status, predicted))
 
-        values = np.full(self._panel.targets.shape, np.nan)
+        values = np.full((inputs.height, model.outputs or self._panel.targets.shape[1]), np.nan)
         fit_of_row = np.full(len(values), -1, np.int32)
         fits: list[Fit] = []
         for block in blocks:
@@ -144,7 +158,25 @@ class WalkForward:
                     status,
                 )
             )
-        return Forecasts(values, fits, fit_of_row)
+        wanted = explained if model.pooled and explained is not None else np.array([], np.uint32)
+        rows_of = {
+            blocks[at].slot: wanted[fit_of_row[wanted] == at]
+            for at in set(fit_of_row[wanted]) - {-1}
+        }
+        explanations = [
+            [
+                terms.with_columns(row=rows_of[block.slot])
+                for terms in model.explain(fitted, inputs[rows_of[block.slot]])
+                if terms.width
+            ]
+            for block, (status, fitted) in self._fits(
+                model, inputs, [b for b in blocks if b.slot in rows_of]
+            )
+            if status == FITTED
+        ]
+        return Forecasts(
+            values, fits, fit_of_row, [pl.concat(same) for same in zip(*explanations, strict=True)]
+        )
 
     def _fits(
         self, model: Model, inputs: pl.DataFrame, blocks: list[_Block]
@@ -189,7 +221,7 @@ class WalkForward:
             for index, targets in enumerate(targets_at.cumsum()[:-1].tolist()):
                 first, last, date = edges[index], edges[index + 1], self._refits[index]
                 if first < last and first >= model.min_rows:
-                    slot = _slot(self._panel.task, name, scope.name, date)
+                    slot = f"{self._panel.task} {name} {scope.name} {date}"
                     fit_id = digest(slot, model, model.version, int(rows_to[first]), targets)
                     yield _Block(
                         scope, date, first, last, slot, fit_id, digest(fit_id, int(rows_to[last]))
@@ -207,10 +239,6 @@ class WalkForward:
             positions = rows.to_numpy()
             positions = positions[self._dates[positions].argsort(kind="stable")]
             yield _Scope(name, positions, self._dates[positions])
-
-
-def _slot(task: str, model: str, scope: str, refit_date: dt.date) -> str:
-    return f"{task} {model} {scope} {refit_date}"
 
 
 def _fit(model: Model, training: Training, seed: int) -> tuple[str, Any]:

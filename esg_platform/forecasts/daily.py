@@ -1,7 +1,11 @@
 """The daily features that every price-based forecast starts from."""
 
+from collections.abc import Callable
+
+import numpy as np
 import polars as pl
 
+from esg_platform.evaluation.walk_forward import Panel
 from esg_platform.features.daily import (
     ahead,
     annualised,
@@ -9,11 +13,12 @@ from esg_platform.features.daily import (
     future_return,
     future_variance,
 )
-from esg_platform.features.markets import market, session_after
-from esg_platform.models.volatility import HORIZONS
+from esg_platform.features.markets import SIMULATED, market, session_after
+from esg_platform.models import risk, volatility
 from esg_platform.warehouse.steps import Run, step
 from esg_platform.warehouse.tables import core, features, forecasts
 
+HORIZONS = sorted({*volatility.HORIZONS, *risk.HORIZONS})
 DAILY_BARS = """
 select returns.* exclude (frequency), adjusted_close, currency, is_simulated, macro.* exclude (date)
 from core.returns as returns
@@ -22,6 +27,25 @@ join core.securities using (symbol)
 left join features.macro as macro using (date)
 where frequency = 'daily'
 """
+
+
+def daily_panel(
+    task: str, days: pl.DataFrame, target: Callable[[int], pl.Expr], horizons: tuple[int, ...]
+) -> Panel:
+    """Real securities form one pool, unless a row names its own."""
+    pool = (
+        pl.when(market=SIMULATED)
+        .then(pl.lit(SIMULATED))
+        .when(pl.col("symbol").str.ends_with("=X"))
+        .then(pl.lit("exchange rates"))
+        .otherwise(pl.lit("real"))
+    )
+    rows = days.drop_nulls("log_return").with_columns(
+        pool=pl.coalesce(*{"pool"} & set(days.columns), pool)
+    )
+    targets = rows.select(target(h).alias(str(h)) for h in horizons)
+    known_on = [rows.select(ahead(pl.col("date"), h)).to_series().to_numpy() for h in horizons]
+    return Panel(task, rows, targets.to_numpy(), np.column_stack(known_on))
 
 
 @step(reads=[core.RETURNS, core.PRICES, core.SECURITIES, "features.macro"], writes=[features.DAILY])

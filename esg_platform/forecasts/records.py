@@ -1,6 +1,7 @@
-"""What a forecasting step leaves behind: its fits, its failures and its ledger entries."""
+"""What a forecasting step leaves behind: forecasts, fits, failures and ledger entries."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -8,10 +9,20 @@ from esg_platform.errors import UserError
 from esg_platform.evaluation.walk_forward import FITTED, Forecasts
 from esg_platform.models.base import Model
 from esg_platform.warehouse.steps import Run
+from esg_platform.warehouse.store import Part
 from esg_platform.warehouse.table import Table
 from esg_platform.warehouse.tables import ops
 
 ENSEMBLE = "ensemble"
+
+
+@dataclass(frozen=True)
+class Output:
+    """One part of a forecast table, with a row of `values` for each of the panel's."""
+
+    part: Part
+    values: pl.DataFrame
+    made_from: Sequence[Forecasts]
 
 
 def chosen_models(
@@ -37,9 +48,41 @@ def record_fits(run: Run, results: Mapping[str, Forecasts]) -> None:
             run.report("not forecast", fit.scope, f"{fit.model} {fit.status}", fit.refit_date)
 
 
-def issue(run: Run, ledger: Table, current: pl.DataFrame) -> None:
+def store_forecasts(
+    run: Run, table: Table, ledger: Table, panel: pl.DataFrame, outputs: Iterable[Output]
+) -> None:
+    """Replaces the history since backtest_start, and issues each symbol's newest forecast."""
+    origins = panel.select("symbol", origin_date="date")
+    newest = origins.select(pl.col("symbol").is_last_distinct().arg_true()).to_series()
+    is_wanted = pl.col(table.values[0].name).is_not_null() & (
+        pl.col("origin_date") >= run.settings.backtest_start
+    )
+    current = []
+
+    def parts() -> Iterator[tuple[Part, pl.DataFrame]]:
+        for output in outputs:
+            rows = origins.hstack(output.values.fill_nan(None))
+            fit_ids = pl.Series(
+                [_fit_ids(output.made_from, row) for row in newest], dtype=pl.String
+            )
+            stamp = {name: pl.lit(value) for name, value in output.part.items()}
+            current.append(
+                ledger.conform(
+                    rows[newest].with_columns(fit_ids=fit_ids, **stamp).filter(is_wanted)
+                )
+            )
+            yield output.part, rows.filter(is_wanted)
+
+    run.store.replace_parts(table, parts())
+    _issue(run, ledger, pl.concat(current))
+
+
+def _fit_ids(results: Sequence[Forecasts], row: int) -> str:
+    return ",".join(r.fits[r.fit_of_row[row]].fit_id for r in results if r.fit_of_row[row] >= 0)
+
+
+def _issue(run: Run, ledger: Table, current: pl.DataFrame) -> None:
     """Appends the forecasts that differ from those last issued for the same key."""
-    current = ledger.conform(current)
     if current.is_empty():
         return
     key = ledger.key_names[1:]

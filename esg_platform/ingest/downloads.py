@@ -2,11 +2,14 @@
 
 import datetime as dt
 import os
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from esg_platform.errors import SourceError
+from esg_platform.features.currencies import rate_symbol, whole_currency
 from esg_platform.ingest.deliveries import deliver
 from esg_platform.warehouse.steps import Run, step
 from esg_platform.warehouse.tables import ops, raw
@@ -32,8 +35,9 @@ def download_prices(run: Run) -> None:
         .sort("date", "import_id")
         .partition_by("symbol", as_dict=True)
     )
-    bars, names = [], []
-    for symbol in settings.symbols:
+    bars: list[pl.DataFrame] = []
+    names = []
+    for symbol in chain(settings.symbols, _rates_needed(run, bars)):
         history = stored.get((symbol,), raw.PRICES.empty()).unique(
             "date", keep="last", maintain_order=True
         )
@@ -107,6 +111,22 @@ def download_statements(run: Run) -> None:
     news = pl.concat(statements).join(current, on=[*key, "value"], how="anti")
     if news.height:
         deliver(run.store, "fundamentals", "yahoo", {raw.FUNDAMENTALS: news})
+
+
+def _rates_needed(run: Run, downloaded: list[pl.DataFrame]) -> Iterator[str]:
+    """Exchange rates for the portfolios. Lazy, so that it sees this run's new currencies."""
+    if not run.store.row_count(raw.HOLDINGS):
+        return
+    stored = run.store.query(
+        "select currency from raw.prices where symbol not like '%=X' "
+        "union select currency from raw.securities union select currency from raw.holdings"
+    )
+    quoted = pl.concat([stored, *(bars.select("currency") for bars in downloaded)]).drop_nulls()
+    base = run.settings.base_currency
+    currencies = {whole_currency(currency)[0] for currency in quoted["currency"].unique()} - {base}
+    yield from sorted(
+        {rate_symbol(one, base) for one in currencies} - {*run.settings.yahoo.symbols}
+    )
 
 
 def _yahoo(run: Run) -> "Yahoo":

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from esg_platform.features.arrays import Array
 
 
 class FitError(Exception):
@@ -31,6 +31,7 @@ class Model(ABC):
     version: ClassVar[int] = 1
     pooled: ClassVar[bool] = False  # one fit for all securities, or one for each
     min_rows: ClassVar[int] = 250
+    outputs: ClassVar[int | None] = None  # columns of a prediction, if not one for each target
 
     @staticmethod
     @abstractmethod
@@ -43,4 +44,8 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, fitted: Any, inputs: pl.DataFrame, first: int) -> Array:
-        """A column for each target, for the rows from `first`. Earlier rows are history."""
+        """For the rows from `first`. Earlier rows are a symbol's history; a pool gets none."""
+
+    def explain(self, fitted: Any, inputs: pl.DataFrame) -> list[pl.DataFrame]:
+        """For each target, each input's contribution to these rows' forecasts, if it can tell."""
+        return []

@@ -29,11 +29,13 @@ class Store:
     def execute(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         return self._connection.execute(sql, parameters).fetchall()
 
-    def read(self, table: Table, columns: str = "*", **part: str | int | float) -> pl.DataFrame:
+    def read(
+        self, table: Table, columns: str = "*", *, ordered: bool = True, **part: Any
+    ) -> pl.DataFrame:
         """The table, or a part of it, sorted by the key columns that were asked for."""
         rows = self.query(f"select {columns} from {table.name} where {_matching(part)}", **part)
         key = [name for name in table.key_names if name in rows.columns and name not in part]
-        return rows.sort(key) if key else rows
+        return rows.sort(key) if key and ordered else rows
 
     def row_count(self, table: Table) -> int:
         return self.execute(f"select count(*) from {table.name}")[0][0]
@@ -61,7 +63,7 @@ class Store:
         rows = table.conform(rows.with_columns(**{k: pl.lit(v) for k, v in part.items()}))
         if table.by_date:
             self._replace_changed_dates(table, table.by_date, rows, part)
-        elif not _same_rows(rows, self.read(table, "*", **part)):
+        elif not _same_rows(rows, self.read(table, "*", ordered=False, **part)):
             validate(table, rows)
             self._delete(table, _matching(part), **part)
             self._insert(table, rows)

@@ -4,14 +4,31 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from esg_platform.models.base import Array
+from esg_platform.features.arrays import Array
 
-WEIGHTS = {"har": 0.6, "gjr_garch": 0.4}
+# For 1, 5 and 21 days. Chosen on origins before 2020.
+POOLED_WEIGHTS = {"regression": (0.45, 0.45, 0.375), "lightgbm": (0.45, 0.45, 0.375)}
+OWN_WEIGHTS = {"gjr_garch": (0.1, 0.1, 0.15), "har": (0.0, 0.0, 0.1)}
 FALLBACK = "ewma"
-MEMBERS = [*WEIGHTS, FALLBACK]
+MEMBERS = [*POOLED_WEIGHTS, *OWN_WEIGHTS, FALLBACK]
+# A pool that has seen few years has seen few regimes. After this long it has half its weight.
+YEARS_TO_HALF_TRUST = 3.0
 
 
-def combine(variances: Mapping[str, Array]) -> Array:
-    total = sum(np.nan_to_num(variances[name]) * weight for name, weight in WEIGHTS.items())
-    share = sum(np.isfinite(variances[name]) * weight for name, weight in WEIGHTS.items())
-    return np.divide(total, share, out=variances[FALLBACK].copy(), where=share > 0)
+def shares(variances: Mapping[str, Array], pool_years: Array) -> dict[str, Array]:
+    """Each member's share of each forecast. `pool_years` is the pooled fit's span, by row."""
+    trust = (1 / (1 + (YEARS_TO_HALF_TRUST / np.maximum(pool_years, 0.1)) ** 2))[:, None]
+    weights = {name: np.multiply(weight, trust) for name, weight in POOLED_WEIGHTS.items()}
+    spare = 1 - sum(weights.values()) - np.sum(list(OWN_WEIGHTS.values()), axis=0)
+    weights |= {name: np.add(weight, spare / 2) for name, weight in OWN_WEIGHTS.items()}
+    weights = {name: weight * np.isfinite(variances[name]) for name, weight in weights.items()}
+    total = np.sum(list(weights.values()), axis=0)
+    weights[FALLBACK] = (total == 0) * 1.0
+    return {name: weight / (total + weights[FALLBACK]) for name, weight in weights.items()}
+
+
+def combine(variances: Mapping[str, Array], weights: Mapping[str, Array]) -> Array:
+    return np.sum(
+        [np.where(weight > 0, weight * variances[name], 0) for name, weight in weights.items()],
+        axis=0,
+    )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from esg_platform.models.base import Array, Model, Training
+from esg_platform.features.arrays import Array
+from esg_platform.models.base import Model, Training
 from esg_platform.models.volatility import HORIZONS
 
 DECAY = 0.94

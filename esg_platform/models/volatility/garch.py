@@ -14,7 +14,8 @@ from scipy.optimize import minimize
 from scipy.signal import lfilter
 from scipy.special import digamma, gammaln
 
-from esg_platform.models.base import Array, FitError, Model, Training
+from esg_platform.features.arrays import Array
+from esg_platform.models.base import FitError, Model, Training
 from esg_platform.models.volatility import HORIZONS
 
 # For returns of unit variance: mean, omega, rise, fall, beta, 1 / degrees of freedom.
@@ -60,11 +61,15 @@ class Garch(Model):
         return fitted.forecast(inputs.to_series().to_numpy(), first)
 
 
+def scale_of(returns: Array) -> float:
+    if returns.std() < 1e-8:
+        raise FitError("the price never moves")
+    return float(returns.std())
+
+
 def fit_garch(returns: Array, *, asymmetric: bool = False, student: bool = True) -> GarchFit:
     """The recursion starts at the mean squared residual."""
-    scale = float(returns.std())
-    if scale < 1e-8:
-        raise FitError("the price never moves")
+    scale = scale_of(returns)
     scaled = returns / scale
     # Maps the optimiser's variables to the six parameters; a symmetric model ties fall to rise.
     free = [0, 1, 2, *([3] if asymmetric else []), 4, *([5] if student else [])]

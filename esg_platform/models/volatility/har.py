@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.optimize import nnls
 
-from esg_platform.models.base import Array, FitError, Model, Training
+from esg_platform.features.arrays import Array
+from esg_platform.models.base import FitError, Model, Training
 
 REWEIGHTINGS = 4
 

@@ -1,9 +1,12 @@
 """Volatility models by name."""
 
 from esg_platform.models.base import Model
+from esg_platform.models.volatility.arch_family import Egarch, SkewedGjr
+from esg_platform.models.volatility.boosting import LightGbm, XgBoost
 from esg_platform.models.volatility.ewma import Ewma
 from esg_platform.models.volatility.garch import Garch
 from esg_platform.models.volatility.har import Har
+from esg_platform.models.volatility.regression import Regression
 
 BASELINE = "gjr_garch"
 
@@ -12,7 +15,9 @@ DEFAULT: dict[str, Model] = {
     "garch": Garch(),
     "gjr_garch": Garch(asymmetric=True),
     "har": Har(),
+    "regression": Regression(),
+    "lightgbm": LightGbm(),
 }
 
 # Switched on by the setting volatility.extra_models.
-EXTRA: dict[str, Model] = {}
+EXTRA: dict[str, Model] = {"egarch": Egarch(), "gjr_skewt": SkewedGjr(), "xgboost": XgBoost()}

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from esg_platform.digest import seed_of
+from esg_platform.features.arrays import Array
 from esg_platform.features.indicators import SESSIONS_PER_YEAR
-from esg_platform.models.base import Array
 from esg_platform.sources.simulated.paths import garch_variances
 
 PLACES = ["Aldermoor", "Brindlecove", "Corvenna", "Dunmarrow", "Elsenvale", "Fennowick", "Galdrith"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from esg_platform.models.base import Array
+from esg_platform.features.arrays import Array
 
 
 def garch_variances(

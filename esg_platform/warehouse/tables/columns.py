@@ -23,6 +23,8 @@ LOG_RETURN = Column(
 )
 ORIGIN_DATE = Column("origin_date", "DATE", "The forecast is made after this date's close.")
 HORIZON_DAYS = Column("horizon_days", "INTEGER", "Sessions that the forecast covers.", low=1)
+LEVEL = Column("level", "DOUBLE", "The confidence level: 0.95, 0.975 or 0.99.", low=0, high=1)
+SYMBOL_OR_PORTFOLIO = SYMBOL.named("symbol", "The security, or portfolio: and a portfolio's name.")
 MODEL = Column("model", "VARCHAR", "The model's name. The default one is ensemble.")
 LOWER = Column("lower", "DOUBLE", "Lower end of the 90% interval for the realised value.")
 UPPER = Column("upper", "DOUBLE", "Upper end of the 90% interval for the realised value.")

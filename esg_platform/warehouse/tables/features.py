@@ -41,3 +41,35 @@ OUTCOMES = Table(
     ),
     by_date="origin_date",
 )
+
+EXPECTED_VARIANCE = Table(
+    "features.expected_variance",
+    "The ensemble's forecasts as risk reads them, from five years before backtest_start.",
+    key=(c.SYMBOL, c.DATE),
+    values=tuple(
+        c.number(f"variance_{days}", f"Expected mean daily variance over {days} sessions.", 0)
+        for days in (1, 5, 21)
+    ),
+    by_date="date",
+)
+
+PORTFOLIO_FACTS = (
+    c.number("value", "In the base currency: from quantities, or the setting portfolio_values."),
+    c.number("priced_share", "Share of the invested weight with prices; NULL if unknown.", 0, 1),
+    Column("is_hypothetical", "BOOLEAN", "Whether it is not known to have been held by then."),
+)
+
+PORTFOLIOS = Table(
+    "features.portfolios",
+    "Each portfolio as a daily series in the base currency.",
+    key=(c.PORTFOLIO, c.DATE),
+    values=(
+        c.number("log_return", "Log return of the previous date's holdings."),
+        *(
+            c.number(f"deviation_{days}", f"Expected deviation of the {days}-session return.", 0)
+            for days in (1, 10, 20)
+        ),
+        *PORTFOLIO_FACTS,
+    ),
+    by_date="date",
+)

@@ -3,10 +3,12 @@
 from esg_platform.warehouse.table import Table
 from esg_platform.warehouse.tables import columns as c
 
-POOLED = "(all)"
-SYMBOL_OR_POOL = c.SYMBOL.named("symbol", f"The security, or {POOLED} for all of them together.")
+SYMBOL_OR_POOL = c.SYMBOL.named("symbol", "As in the forecasts, or (all) for all securities.")
 ORIGINS = c.count("origins", "Forecasts scored.")
 P_VALUE = c.number("p_value", "Two-sided Diebold-Mariano p-value against the baseline.", 0, 1)
+MCS = c.number(
+    "mcs_p_value", "Above 0.1 is in the 90% model confidence set. Pooled rows only.", 0, 1
+)
 VERDICT = c.text(
     "verdict",
     "The comparison with the baseline, at the 5% level.",
@@ -30,6 +32,34 @@ VOLATILITY = Table(
         c.number("dm_statistic", "Diebold-Mariano statistic on QLIKE. Negative is better."),
         P_VALUE,
         VERDICT,
+        MCS,
         c.number("coverage", "Share of outcomes inside the 90% interval.", 0, 1),
+    ),
+)
+
+RISK = Table(
+    "metrics.risk",
+    "Each risk model beside historical simulation, on windows that do not overlap. Pooled tests "
+    "first average the symbols of each date.",
+    key=(SYMBOL_OR_POOL, c.HORIZON_DAYS, c.LEVEL, c.MODEL),
+    values=(
+        ORIGINS,
+        c.number("breach_rate", "Share of losses beyond the value at risk.", 0, 1),
+        c.number("kupiec_p_value", "Small if breach_rate is not 1 - level.", 0, 1),
+        c.number("christoffersen_p_value", "Small if breaches depend on the last one.", 0, 1),
+        c.number("shortfall_p_value", "Small if the expected shortfall is too low.", 0, 1),
+        c.text(
+            "traffic_light",
+            "Basel's zone, for the last 250 one-day 99% forecasts.",
+            "green",
+            "yellow",
+            "red",
+        ),
+        c.number("fz_loss", "Mean Fissler-Ziegel loss of both measures. Lower is better."),
+        c.number("fz_difference", "fz_loss less the baseline's. The loss has no natural zero."),
+        c.number("dm_statistic", "Diebold-Mariano statistic on fz_loss. Negative is better."),
+        P_VALUE,
+        VERDICT,
+        MCS,
     ),
 )

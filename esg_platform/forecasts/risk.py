@@ -1,0 +1,62 @@
+"""Value at risk and expected shortfall of each security and portfolio."""
+
+import polars as pl
+
+from esg_platform.evaluation.cache import open_cache
+from esg_platform.evaluation.walk_forward import WalkForward, refit_dates
+from esg_platform.features.daily import future_return
+from esg_platform.forecasts.daily import daily_panel
+from esg_platform.forecasts.portfolios import PREFIX, deviations
+from esg_platform.forecasts.records import Output, record_fits, store_forecasts
+from esg_platform.models.risk import CASES, HORIZONS, registry
+from esg_platform.warehouse.steps import Run, step
+from esg_platform.warehouse.tables import features, forecasts
+
+SECURITIES = """
+select symbol, date, market, log_return, expected_variance.* exclude (symbol, date)
+from features.daily left join features.expected_variance using (symbol, date)
+"""
+# Nothing bought for cash loses more than its price. The least keeps the loss function finite.
+LEAST_LOSS, TOTAL_LOSS = 1e-6, 1.0
+
+
+@step(
+    reads=[features.DAILY, features.EXPECTED_VARIANCE, features.PORTFOLIOS],
+    writes=[forecasts.RISK, forecasts.RISK_LEDGER],
+)
+def forecast_risk(run: Run) -> None:
+    securities = run.store.query(SECURITIES).with_columns(deviations())
+    portfolios = run.store.read(features.PORTFOLIOS).with_columns(
+        symbol=PREFIX + pl.col("portfolio")
+    )
+    days = pl.concat([securities, portfolios.with_columns(pool="symbol")], how="diagonal").sort(
+        "symbol", "date"
+    )
+    panel = daily_panel(
+        "risk",
+        days.with_columns(realised_variance=pl.col("log_return") ** 2),
+        future_return,
+        HORIZONS,
+    )
+    start = run.settings.backtest_start
+    refits = refit_dates(start, panel.last_date or start, run.settings.volatility.refit)
+    with open_cache(run.project.cache) as cache:
+        results = WalkForward(panel, refits, cache, run.settings.workers).run(registry.DEFAULT)
+    record_fits(run, results)
+
+    is_portfolio = panel.rows["symbol"].str.starts_with(PREFIX)
+    most = pl.when(is_portfolio).then(float("inf")).otherwise(TOTAL_LOSS)
+    outputs = (
+        Output(
+            {"model": name, "horizon_days": horizon, "level": level},
+            pl.DataFrame(
+                result.values[:, case :: len(CASES)],
+                ["value_at_risk", "expected_shortfall"],
+                orient="row",
+            ).select(pl.all().fill_nan(None).clip(LEAST_LOSS, most)),
+            [result],
+        )
+        for name, result in results.items()
+        for case, (horizon, level) in enumerate(CASES)
+    )
+    store_forecasts(run, forecasts.RISK, forecasts.RISK_LEDGER, panel.rows, outputs)
