@@ -1,0 +1,1 @@
+"""Small neural networks, trained many at a time. Only training imports TensorFlow."""
