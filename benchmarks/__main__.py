@@ -1,7 +1,17 @@
 import importlib
 import sys
 
-NAMES = ["start_up", "features", "garch", "importing", "nights", "accuracy"]
+NAMES = [
+    "start_up",
+    "features",
+    "garch",
+    "importing",
+    "nights",
+    "accuracy",
+    "extra_models",
+    "networks",
+    "simulation",
+]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

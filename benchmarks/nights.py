@@ -3,20 +3,25 @@
 import polars as pl
 
 from benchmarks.common import esg, reference_data, scratch_project, timed
+from esg_platform.project import Project
+
+# The stocks' files end here. Rows that arrive for an earlier year would refit later pooled models.
+LAST_DAY = "2024-03-08"
+
+
+def refresh_with(project: Project, rows: pl.Expr, name: str) -> None:
+    folder = project.root / "arrived"
+    folder.mkdir(exist_ok=True)
+    for universe in ("us", "etf"):
+        for file in (reference_data() / "prices" / universe).iterdir():
+            pl.read_csv(file, infer_schema=False).filter(rows).write_csv(folder / file.name)
+    esg(project, "import", "prices", *folder.iterdir())
+    print(f"{name}: {timed(lambda: esg(project, 'refresh'))[0]:.1f} s", flush=True)
 
 
 def main() -> None:
-    data = reference_data()
-    files = [*(data / "prices/us").iterdir(), *(data / "prices/etf").iterdir()]
     with scratch_project() as project:
-        (project.root / "yesterday").mkdir()
-        for file in files:
-            pl.read_csv(file, infer_schema=False)[:-1].write_csv(
-                project.root / "yesterday" / file.name
-            )
-        esg(project, "import", "prices", *(project.root / "yesterday").iterdir())
-        esg(project, "import", "macro", *(data / "macro").glob("*.csv"))
-        print(f"first build: {timed(lambda: esg(project, 'refresh'))[0]:.1f} s", flush=True)
-        esg(project, "import", "prices", *files)
-        for name in ("one more day", "nothing new"):
-            print(f"{name}: {timed(lambda: esg(project, 'refresh'))[0]:.1f} s", flush=True)
+        esg(project, "import", "macro", *(reference_data() / "macro").glob("*.csv"))
+        refresh_with(project, pl.col("Date") < LAST_DAY, "first build")
+        refresh_with(project, pl.col("Date") <= LAST_DAY, "one more day")
+        refresh_with(project, pl.col("Date") <= LAST_DAY, "nothing new")

@@ -1,4 +1,4 @@
-"""A project's assets, job and schedule."""
+"""A project's assets, jobs and schedule."""
 
 import os
 from collections.abc import Iterator
@@ -7,25 +7,34 @@ from pathlib import Path
 import dagster as dg
 
 from esg_platform.assets.graph import steps_by_group
+from esg_platform.assets.studies import Say, job_name, study_asset
 from esg_platform.assets.tables import publishing_asset, step_asset
 from esg_platform.project import Project
 from esg_platform.settings import load_settings
+from esg_platform.studies.registry import STUDIES
 from esg_platform.warehouse.steps import Run, open_run
 
 JOB = "refresh"
 
 
-def project_definitions(project: Project, run: Run | None = None) -> dg.Definitions:
+def project_definitions(
+    project: Project, run: Run | None = None, say: Say | None = None
+) -> dg.Definitions:
     """Without `run`, each Dagster run opens the warehouse for itself."""
     groups = steps_by_group()
     steps = [step for members in groups.values() for step in members]
-    job = dg.define_asset_job(JOB, description="Download, validate, forecast, score and publish.")
+    job = dg.define_asset_job(
+        JOB,
+        dg.AssetSelection.groups(*groups, "publish"),
+        description="Download, validate, forecast, score and publish.",
+    )
+    studies = {job_name(study): study_asset(study, project, say) for study in STUDIES.values()}
     when = load_settings(project).schedule
 
     @dg.resource
     def own_run(context: dg.InitResourceContext) -> Iterator[Run]:
         assert context.run
-        with open_run(project, context.run.run_id) as opened:
+        with open_run(project, context.run.run_id, wait=True) as opened:
             opened.note("interrupted")
             yield opened
             # A selection of assets made in the UI publishes too, once all of it is done.
@@ -38,8 +47,9 @@ def project_definitions(project: Project, run: Run | None = None) -> dg.Definiti
         assets=[
             *(step_asset(step, group) for group in groups for step in groups[group]),
             publishing_asset(steps),
+            *studies.values(),
         ],
-        jobs=[job],
+        jobs=[job, *(dg.define_asset_job(name, [asset]) for name, asset in studies.items())],
         schedules=[
             dg.ScheduleDefinition(
                 name="nightly",

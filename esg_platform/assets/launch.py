@@ -1,13 +1,16 @@
-"""Runs the job in this process, and records it in the project's Dagster history."""
+"""Runs a job in this process, and records it in the project's Dagster history."""
 
 import shutil
 from collections.abc import Callable
+from typing import Any
 
 import dagster as dg
 
 from esg_platform.assets.definitions import JOB, project_definitions
+from esg_platform.assets.studies import Say, job_name
 from esg_platform.errors import UserError
 from esg_platform.project import Project, shipped
+from esg_platform.studies.study import Study
 from esg_platform.warehouse.steps import open_run
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -27,18 +30,39 @@ def refresh(
         run.progress = progress
         definitions = project_definitions(project, run)
         graph = definitions.resolve_asset_graph()
-        groups = sorted(graph.all_group_names - {"publish"})
+        groups = sorted(graph.all_group_names - {"publish", "studies"})
         if only not in (None, *groups):
             raise UserError(f"--only takes one of {', '.join(groups)}, not {only!r}.")
-        selection = list(dg.AssetSelection.groups(only).upstream().resolve(graph)) if only else None
-        prepare_dagster_home(project)
+        selection = list(_needed_by(only).resolve(graph)) if only else None
         run.note("interrupted")
-        with dg.DagsterInstance.from_config(str(project.dagster_home)) as instance:
-            try:
-                definitions.resolve_job_def(JOB).execute_in_process(
-                    QUIET, instance, asset_selection=selection, run_id=run.id
-                )
-            except dg.DagsterExecutionInterruptedError:
-                raise KeyboardInterrupt from None
+        _execute(
+            project, definitions.resolve_job_def(JOB), {}, asset_selection=selection, run_id=run.id
+        )
         if not run.store.is_published:
             run.publish_refresh()
+
+
+def _needed_by(group: str) -> dg.AssetSelection:
+    return dg.AssetSelection.groups("data", group).upstream().required_multi_asset_neighbors()
+
+
+def run_study(project: Project, study: Study, config: dict[str, Any], say: Say) -> str:
+    """Returns the subject under which the findings are stored."""
+    job = project_definitions(project, say=say).resolve_job_def(job_name(study))
+    result = _execute(project, job, {"ops": {job.graph.node_names()[0]: {"config": config}}})
+    return str(
+        result.asset_materializations_for_node(job.graph.node_names()[0])[0]
+        .metadata["subject"]
+        .value
+    )
+
+
+def _execute(
+    project: Project, job: dg.JobDefinition, config: dict[str, Any], **options: Any
+) -> dg.ExecuteInProcessResult:
+    prepare_dagster_home(project)
+    with dg.DagsterInstance.from_config(str(project.dagster_home)) as instance:
+        try:
+            return job.execute_in_process(QUIET | config, instance, **options)
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None

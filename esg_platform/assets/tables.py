@@ -20,7 +20,7 @@ def step_asset(step: Step, group: str) -> dg.AssetsDefinition:
 
     @dg.multi_asset(
         name=step.name,
-        specs=[_spec(table, step.reads, group) for table in step.writes],
+        specs=[table_spec(table, step.reads, group) for table in step.writes],
         check_specs=[
             dg.AssetCheckSpec(
                 CHECK,
@@ -72,7 +72,7 @@ def publishing_asset(steps: list[Step]) -> dg.AssetsDefinition:
     )
 
     @dg.multi_asset(
-        specs=[warehouse, *(_spec(table, ["warehouse"], "publish") for table in RECORDS)]
+        specs=[warehouse, *(table_spec(table, ["warehouse"], "publish") for table in RECORDS)]
     )
     def publish(run: dg.ResourceParam[Run]) -> Iterator[dg.MaterializeResult]:
         with run.watching("publish"):
@@ -88,7 +88,7 @@ def publishing_asset(steps: list[Step]) -> dg.AssetsDefinition:
     return publish
 
 
-def _spec(table: Table, reads: Iterable[str], group: str) -> dg.AssetSpec:
+def table_spec(table: Table, reads: Iterable[str], group: str) -> dg.AssetSpec:
     columns = [dg.TableColumn(column.name, column.type, column.meaning) for column in table.columns]
     return dg.AssetSpec(
         dg.AssetKey(table.name),

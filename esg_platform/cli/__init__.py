@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from esg_platform.cli import importing, matching, projects, querying, running
+from esg_platform.cli import importing, matching, projects, querying, running, simulating, studying
 from esg_platform.errors import UserError
 
 app = typer.Typer(
@@ -38,10 +38,12 @@ app.command()(running.refresh)
 app.command()(querying.sql)
 app.command()(querying.status)
 app.command()(running.ui)
+app.command()(studying.study)
+app.command()(simulating.simulate)
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # collecting while libraries load costs a fifth of the start-up
+    gc.set_threshold(500_000)  # collecting while libraries load costs a fifth of the start-up
     try:
         app()
     except (UserError, OSError) as error:

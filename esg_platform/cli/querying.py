@@ -11,14 +11,14 @@ from esg_platform.project import Project
 MOST_ROWS_SHOWN = 2000
 
 
-def show(project: Project, query: str, form: Format = Format.table) -> None:
+def show(project: Project, query: str, form: Format = Format.table, **parameters: str) -> None:
     import duckdb
 
     from esg_platform.warehouse.reader import published
 
     with published(project) as connection:
         try:
-            relation = connection.sql(query)
+            relation = connection.sql(query, params=parameters or None)
             if relation is None:
                 return
             if form is Format.table:

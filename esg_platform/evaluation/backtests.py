@@ -27,7 +27,9 @@ def christoffersen(breaches: Array) -> float | None:
     if not breaches[:-1].any():
         return None
     counts = np.bincount((2 * breaches[:-1] + breaches[1:]).astype(int), minlength=4).reshape(2, 2)
-    return _g_test(1.0 * counts, np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum())
+    return _g_test(
+        counts.astype(float), np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    )
 
 
 def _g_test(counts: Array, expected: Array) -> float:

@@ -18,11 +18,11 @@ def parallel_map(
     function: Callable[..., Result],
     arguments: Iterable[tuple[Any, ...]],
     workers: int | None = None,
-    seconds_in_place: float = WORKER_START_SECONDS,
+    is_long: bool = False,
 ) -> Iterator[Result]:
     """Results in order. Each call has one thread, so they do not depend on `workers`."""
     workers, remaining = workers or cpu_count(), iter(arguments)
-    deadline = time.monotonic() + seconds_in_place
+    deadline = time.monotonic() + (0 if is_long else WORKER_START_SECONDS)
     with threadpool_limits(1):
         for call in remaining:
             if workers > 1 and time.monotonic() >= deadline:

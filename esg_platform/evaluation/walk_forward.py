@@ -17,6 +17,7 @@ from esg_platform.models.base import FitError, Model, Training
 
 REFIT_INTERVALS = {"yearly": "1y", "quarterly": "1q", "monthly": "1mo"}
 FITTED = "fitted"
+ROWS_WORTH_A_WORKER = 50_000
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,10 @@ class WalkForward:
             else:
                 missing.append(block)
         calls = ((model, self._training(block, inputs), seed_of(block.slot)) for block in missing)
-        for fit, block in zip(parallel_map(_fit, calls, self._workers), missing, strict=True):
+        is_long = len(missing) > 1 and missing[0].first > ROWS_WORTH_A_WORKER
+        for fit, block in zip(
+            parallel_map(_fit, calls, self._workers, is_long), missing, strict=True
+        ):
             self._cache.put(f"fit {block.slot}", block.fit_id, fit)
             yield block, fit
 

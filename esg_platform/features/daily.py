@@ -9,10 +9,7 @@ VARIANCE_FLOOR = 1e-8
 
 
 def daily_features(bars: pl.DataFrame) -> pl.DataFrame:
-    """`bars` has the ratios of core.returns and `adjusted_close`, sorted by symbol and date.
-
-    A symbol's first return is NULL, so no window of returns reaches into the symbol before.
-    """
+    """`bars` has the ratios of core.returns and `adjusted_close`, sorted by symbol and date."""
     log_return, price = pl.col("log_return"), pl.col("adjusted_close")
     log_open, log_high, log_low = pl.col("log_open"), pl.col("log_high"), pl.col("log_low")
     simple_return, move = pl.col("simple_return"), pl.col("move")
@@ -31,7 +28,7 @@ def daily_features(bars: pl.DataFrame) -> pl.DataFrame:
             overnight_return=log_return + log_open,
         )
         .with_columns(
-            volatility_21d=indicators.rolling_volatility(simple_return),
+            volatility_21d=each(indicators.rolling_volatility(simple_return)),
             macd=each(indicators.macd(price)),
             log_volume=each(pl.col("log_volume_change").cum_sum()),
             move=each(price.diff()),
@@ -40,7 +37,9 @@ def daily_features(bars: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             each(indicators.wilder_mean(pl.col("gain", "movement"))),
             macd_signal=each(indicators.exponential_mean(pl.col("macd"), 9)),
-            sharpe_21d=indicators.rolling_sharpe(simple_return, pl.col("volatility_21d")),
+            sharpe_21d=indicators.sharpe(
+                each(simple_return.rolling_mean(indicators.MONTH)), pl.col("volatility_21d")
+            ),
         )
         .with_columns(rsi=indicators.rsi(pl.col("gain"), pl.col("movement")))
         .drop("series", "move", "gain", "movement")

@@ -23,10 +23,9 @@ def rolling_volatility(simple_return: pl.Expr) -> pl.Expr:
     return simple_return.rolling_std(MONTH) * math.sqrt(SESSIONS_PER_YEAR)
 
 
-def rolling_sharpe(simple_return: pl.Expr, volatility: pl.Expr) -> pl.Expr:
-    """With a risk-free rate of zero."""
-    annual_return = simple_return.rolling_mean(MONTH) * SESSIONS_PER_YEAR
-    return pl.when(volatility > 1e-6).then(annual_return / volatility)
+def sharpe(mean_return: pl.Expr, volatility: pl.Expr) -> pl.Expr:
+    """Annualised, with a risk-free rate of zero."""
+    return pl.when(volatility > 1e-6).then(mean_return * SESSIONS_PER_YEAR / volatility)
 
 
 def exponential_mean(values: pl.Expr, span: int) -> pl.Expr:

@@ -92,7 +92,7 @@ def line_up(
         money = amounts * has_price * units * np.exp(np.nan_to_num(log_prices) @ loadings.T)
         value = np.where(money.sum(axis=1) > 0, money.sum(axis=1), np.nan)
         stated = np.where(has_price | (amounts == 0), money / value[:, None], np.nan)
-        is_unknown = np.isnan(stated).any(axis=1)
+        is_unknown |= np.isnan(stated).any(axis=1)
     weights, priced_share = fill_in_unpriced(np.nan_to_num(stated), is_priced, is_cash)
     priced_share[is_unknown] = np.nan
     return Positions(

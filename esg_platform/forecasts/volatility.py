@@ -73,7 +73,7 @@ def forecast_volatility(run: Run) -> None:
     run.store.replace(
         features.EXPECTED_VARIANCE, panel.rows.select("symbol", "date").hstack(expected).drop_nans()
     )
-    _report_gaps(run, panel.rows, variances)
+    _report_gaps(run, panel.rows, variances, {name for name in models if models[name].pooled})
 
 
 def _positive(variance: Array) -> Array:
@@ -96,10 +96,19 @@ def _outputs(
             yield Output({"model": name, "horizon_days": horizon}, values, members)
 
 
-def _report_gaps(run: Run, rows: pl.DataFrame, variances: Mapping[str, Array]) -> None:
+def _report_gaps(
+    run: Run, rows: pl.DataFrame, variances: Mapping[str, Array], pooled: set[str]
+) -> None:
     newest = rows.with_row_index().group_by("symbol").agg(pl.last("index", "date"), pl.len())
+    idle = {name for name in pooled if rows.height and np.isnan(variances[name]).all()}
+    for name in idle:
+        run.report("not forecast", name, f"{name} needs more symbols or years to learn from")
     for symbol, row, date, count in newest.iter_rows():
-        missing = [name for name, variance in variances.items() if np.isnan(variance[row, 0])]
+        missing = [
+            name
+            for name, variance in variances.items()
+            if np.isnan(variance[row, 0]) and name not in idle
+        ]
         if date < run.settings.backtest_start:
             run.report("not forecast", symbol, "its prices end before backtest_start", date)
         elif missing:

@@ -9,14 +9,14 @@ from esg_platform.project import shipped
 from esg_platform.warehouse import sql_tables
 from esg_platform.warehouse.schema import create
 from esg_platform.warehouse.table import Table
-from esg_platform.warehouse.tables import core, features, forecasts, metrics, ops, raw
+from esg_platform.warehouse.tables import core, features, forecasts, metrics, ops, raw, studies
 
 
 @cache
 def catalog() -> dict[str, Table]:
     tables = {
         table.name: table
-        for module in (raw, core, features, forecasts, metrics, ops)
+        for module in (raw, core, features, forecasts, metrics, studies, ops)
         for table in vars(module).values()
         if isinstance(table, Table)
     }

@@ -14,6 +14,8 @@ from filelock import FileLock, Timeout
 from esg_platform.errors import UserError
 from esg_platform.project import Project
 
+LONGEST_WAIT = 3 * 3600
+
 
 class Busy(UserError):
     pass
@@ -24,12 +26,12 @@ def utc_now() -> dt.datetime:
 
 
 @contextmanager
-def writer_lock(project: Project) -> Iterator[None]:
+def writer_lock(project: Project, wait: bool = False) -> Iterator[None]:
     """The system frees the lock when its process dies, so a kill never leaves it stuck."""
     project.work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(project.work / "writer.lock")
     try:
-        lock.acquire(timeout=0.5)  # outlasts the probe of `esg status`
+        lock.acquire(timeout=LONGEST_WAIT if wait else 0.5)  # outlasts `esg status`
     except Timeout:
         raise Busy(
             f"Another refresh or import is writing to {project.root}. "

@@ -96,7 +96,7 @@ class Run:
 
 
 @contextmanager
-def open_run(project: Project, run_id: str | None = None) -> Iterator[Run]:
+def open_run(project: Project, run_id: str | None = None, wait: bool = False) -> Iterator[Run]:
     settings = load_settings(project)
-    with writing(project) as store:
+    with writing(project, wait) as store:
         yield Run(project, settings, store, run_id or str(uuid.uuid4()))

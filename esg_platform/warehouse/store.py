@@ -90,7 +90,7 @@ class Store:
         digests = (
             rows.select(date=date, digest=rows.hash_rows()).group_by("date").agg(pl.sum("digest"))
         )
-        stored = self.read(ops.DIGESTS, "date, digest", **owner)
+        stored = self.read(ops.DIGESTS, "date, digest", ordered=False, **owner)
         fresh = digests.join(stored, on=["date", "digest"], how="anti")
         outdated = stored.join(digests, on=["date", "digest"], how="anti")
         if fresh.is_empty() and outdated.is_empty():
@@ -107,7 +107,7 @@ class Store:
                 ops.DIGESTS, f"{_matching(owner)} and date in (select date from outdated)", **owner
             )
         self._insert(table, rows)
-        self._insert(ops.DIGESTS, fresh.with_columns(**{k: pl.lit(v) for k, v in owner.items()}))
+        self._copy_in(ops.DIGESTS, fresh.with_columns(**{k: pl.lit(v) for k, v in owner.items()}))
 
     def _delete(self, table: Table, condition: str, **parameters: Any) -> None:
         self.execute(f"delete from {table.name} where {condition}", **parameters)
@@ -118,6 +118,9 @@ class Store:
             return
         self._to_audit[table.name].append(extreme_rows(rows))
         self.touch(table)
+        self._copy_in(table, rows)
+
+    def _copy_in(self, table: Table, rows: pl.DataFrame) -> None:
         self._connection.register("batch", rows)
         self.execute(f"insert into {table.name} by name from batch")
         self._connection.unregister("batch")

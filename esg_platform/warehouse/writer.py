@@ -38,15 +38,15 @@ class Writer(Store):
             ) from None
         super().__init__(connection, state)
         self.execute("set enable_progress_bar = false")
+        # The copy is private and disposable, so one transaction spares a flush for each write.
+        connection.begin()
 
     def upgrade(self) -> None:
         version = int(self.state.get("schema version", schema.current_version()))
-        self._connection.begin()  # one flush to disk, not one for each comment
         schema.migrate(self._connection, version)
         if self.state.get("code") != code_digest():
             emptied = schema.align(self._connection, catalog().values())
             self.execute("delete from ops.digests where table_name in $names", names=[*emptied, ""])
-        self._connection.commit()
         self.state |= {"schema version": str(schema.current_version()), "code": code_digest()}
 
     def publish(self) -> None:
@@ -55,6 +55,7 @@ class Writer(Store):
         self.replace(
             ops.STATE, pl.DataFrame(list(self.state.items()), ["name", "value"], orient="row")
         )
+        self._connection.commit()
         self.execute("checkpoint")  # close() would hide a failure to write
         self.close()
         with self._working.open("rb+") as file:
@@ -72,9 +73,12 @@ class Writer(Store):
 
 
 @contextmanager
-def writing(project: Project) -> Iterator[Writer]:
-    """Whatever is not published by the end of the block is discarded."""
-    with journal.writer_lock(project):
+def writing(project: Project, wait: bool = False) -> Iterator[Writer]:
+    """Whatever is not published by the end of the block is discarded.
+
+    `wait` queues behind another writer, for work that nobody is watching.
+    """
+    with journal.writer_lock(project, wait):
         scratch = project.work / "database"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()

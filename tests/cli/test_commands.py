@@ -112,6 +112,7 @@ def test_flat_short_and_delisted_symbols_are_explained(workspace):
         "FLAT",
         "ONE",
         "GONE",
+        "lightgbm",
     }
     assert "Stale" in workspace.attempt("status").text
 

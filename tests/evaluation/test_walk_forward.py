@@ -87,4 +87,4 @@ def test_refit_dates_stand_on_the_calendar():
 
 def test_workers_return_results_in_order():
     calls = [(number, 2) for number in range(50)]
-    assert list(parallel_map(pow, calls, 2, seconds_in_place=0)) == [n * n for n in range(50)]
+    assert list(parallel_map(pow, calls, 2, is_long=True)) == [n * n for n in range(50)]

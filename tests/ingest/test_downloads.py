@@ -70,6 +70,13 @@ def test_statements_accumulate_from_run_to_run(online, server, monkeypatch):
     assert online.sql("from raw.fundamentals").height == 3
 
 
+def test_a_portfolios_exchange_rates_are_fetched(online, server):
+    server.charts |= {"ACME": Chart(BARS, currency="GBp"), "GBPUSD=X": Chart(BARS)}
+    online.load("holdings", "Symbol,Weight\nACME,1\n")
+    online.run("refresh", "--only", "data")
+    assert set(online.sql("from core.prices")["symbol"]) == {"ACME", "GBPUSD=X"}
+
+
 def test_recorded_statements_are_read(server, reference_data, tmp_path):
     recorded = reference_data / "replies/yahoo/timeseries_balance_sheet_annual_MSFT.json"
     server.always["MSFT"] = Reply(recorded.read_text())

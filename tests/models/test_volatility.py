@@ -7,6 +7,7 @@ from arch import arch_model
 
 from esg_platform.models.base import FitError, Training
 from esg_platform.models.volatility import HORIZONS
+from esg_platform.models.volatility.arch_family import Egarch
 from esg_platform.models.volatility.ewma import Ewma
 from esg_platform.models.volatility.garch import fit_garch
 from esg_platform.models.volatility.har import Har
@@ -56,3 +57,17 @@ def test_har_recovers_known_weights_from_noisy_targets():
     targets = (inputs @ weights * random.gamma(2, 1 / 2, 40_000))[:, None]
     fitted = Har().fit(Training(pl.DataFrame(inputs), targets, np.array([])), 0)
     np.testing.assert_allclose(fitted[:, 0], weights, atol=0.02)
+
+
+def test_egarch_matches_archs_simulated_forecasts():
+    prices = simulate_market(1, dt.date(2010, 1, 1), dt.date(2018, 1, 1)).prices
+    returns = np.diff(np.log(prices["close"].to_numpy()))
+    fit = Egarch().fit(Training(pl.DataFrame({"r": returns}), np.array([]), np.array([])), 0)
+    reference = arch_model(100 * returns, vol="EGARCH", o=1, dist="t").fit(disp="off")
+    paths = reference.forecast(
+        horizon=21, method="bootstrap", simulations=20_000, random_state=np.random.RandomState(0)
+    )
+    daily = paths.variance.to_numpy()[-1] / 1e4
+    np.testing.assert_allclose(
+        fit.forecast(returns)[-1], [daily[:h].mean() for h in HORIZONS], rtol=0.02
+    )

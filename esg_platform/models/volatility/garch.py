@@ -38,7 +38,9 @@ class GarchFit:
     def forecast(self, returns: Array, first: int = 0) -> Array:
         """The mean variance over each horizon that follows each return from `first`."""
         shocks = returns - self.mean
-        tomorrow = _variances(shocks, self.omega, self.rise, self.fall, self.beta, self.start)
+        tomorrow = conditional_variances(
+            shocks, self.omega, self.rise, self.fall, self.beta, self.start
+        )
         decay = ((self.rise + self.fall) / 2 + self.beta) ** np.arange(max(HORIZONS))
         drift = self.omega * (decay.cumsum() - decay)
         days = np.array(HORIZONS)
@@ -105,7 +107,7 @@ def fit_garch(returns: Array, *, asymmetric: bool = False, student: bool = True)
     raise FitError(f"the likelihood did not converge: {result.message}")
 
 
-def _variances(
+def conditional_variances(
     shocks: Array, omega: float, rise: float, fall: float, beta: float, start: float
 ) -> Array:
     """The variance of each shock, and of the one after the last."""
@@ -123,7 +125,7 @@ def _negative_log_likelihood(
     count, shocks = len(returns), returns - mean
     squares = shocks * shocks
     start = squares.sum() / count
-    variances = _variances(shocks[:-1], omega, rise, fall, beta, start)
+    variances = conditional_variances(shocks[:-1], omega, rise, fall, beta, start)
     precision = 1 / variances
     surprise = squares * precision
     loss = np.log(variances).sum() / 2

@@ -9,7 +9,8 @@ import polars as pl
 from esg_platform.digest import seed_of
 from esg_platform.features.arrays import Array
 from esg_platform.features.indicators import SESSIONS_PER_YEAR
-from esg_platform.sources.simulated.paths import garch_variances
+from esg_platform.models.skew_t import SkewT
+from esg_platform.sources.simulated.paths import Process
 
 PLACES = ["Aldermoor", "Brindlecove", "Corvenna", "Dunmarrow", "Elsenvale", "Fennowick", "Galdrith"]
 TRADES = {
@@ -19,7 +20,6 @@ TRADES = {
     "Foods": "Consumer",
     "Circuits": "Technology",
 }
-DEGREES_OF_FREEDOM = 6
 OVERNIGHT_SHARE = 0.15
 
 
@@ -46,8 +46,10 @@ def simulate_market(firms: int, start: dt.date, end: dt.date, seed: int = 0) -> 
         0.008 + 0.01 * traits[1],
         20 + 80 * traits[2],
     )
-    factor, factor_variance = _garch(random("factor"), (len(days), 1), 0.009, 0.10, 0.88)
-    own, own_variance = _garch(random("own"), shape, own_volatility, 0.06, 0.92)
+    factor, factor_variance = _garch(
+        random("factor"), (len(days), 1), 0.009, 0.10, 0.88, SkewT(-0.7, 7)
+    )
+    own, own_variance = _garch(random("own"), shape, own_volatility, 0.06, 0.92, SkewT(0.5, 6))
     returns = 0.0003 + betas * factor + own
     variance = betas**2 * factor_variance + own_variance
 
@@ -88,12 +90,11 @@ def _garch(
     volatility: float | Array,
     alpha: float,
     beta: float,
+    shocks: SkewT,
 ) -> tuple[Array, Array]:
-    shocks = random.standard_t(DEGREES_OF_FREEDOM, shape) * np.sqrt(1 - 2 / DEGREES_OF_FREEDOM)
-    variances = garch_variances(
-        shocks, volatility**2 * (1 - alpha - beta), alpha, beta, volatility**2
-    )
-    return shocks * np.sqrt(variances), variances
+    unit = Process(0, 1 - alpha - beta, alpha, beta, shocks)
+    returns, variances = unit.simulate(random, *shape)
+    return returns * volatility, variances * volatility**2
 
 
 def _securities(firms: int) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""The published protocols, run on the user's data and set beside honest baselines."""

@@ -1,0 +1,6 @@
+"""Studies by name."""
+
+from esg_platform.studies.neural_volatility import NEURAL_VOLATILITY
+from esg_platform.studies.svr_garch import SVR_GARCH
+
+STUDIES = {study.name: study for study in (NEURAL_VOLATILITY, SVR_GARCH)}

@@ -1,0 +1,135 @@
+"""The studies' findings. A study replaces its own rows for the same subject."""
+
+from esg_platform.warehouse.table import Column, Table
+from esg_platform.warehouse.tables import columns as c
+
+SUBJECT = c.text("subject", "What the study ran on, such as a symbol.")
+ENTRY = c.text("model", "The model or baseline.")
+RMSE = c.number("rmse", "Root mean squared error on the test rows.", 0)
+MAPE = c.number("mape", "Mean absolute error over the actual value, as a fraction.", 0)
+R = c.number("r", "Correlation of the predictions with the actual values.")
+P_VALUE = c.number("p_value", "Two-sided.", 0, 1)
+ACTUAL = c.number("actual", "What happened.")
+PREDICTED = c.number("predicted", "The prediction, averaged over replicates.")
+
+NEURAL_TUNING = Table(
+    "studies.neural_volatility_tuning",
+    "Each configuration of the grid, on the validation rows.",
+    key=(
+        SUBJECT,
+        c.text("cell", "The kind of network."),
+        c.count("units", "Its units or filters."),
+        c.text("optimiser", "Its optimiser."),
+        c.number("learning_rate", "Its learning rate."),
+        c.count("batch_size", "Rows in a batch."),
+    ),
+    values=(
+        c.number("validation_rmse", "Mean over replicates, in points. NULL if one diverged.", 0),
+        c.count("epochs", "The mean best epoch, for which a winner's final fit trains."),
+        Column("is_winner", "BOOLEAN", "Whether it is the best of its cell and size."),
+    ),
+    kept=True,
+)
+
+NEURAL_SCORES = Table(
+    "studies.neural_volatility_scores",
+    "Test errors of each replicate and baseline. Volatility is annualised and in percent.",
+    key=(SUBJECT, ENTRY, c.count("replicate", "The seed's number.")),
+    values=(
+        RMSE,
+        MAPE,
+        R,
+        Column("is_compared", "BOOLEAN", "A baseline, or its cell's best size on validation."),
+    ),
+    kept=True,
+)
+
+NEURAL_TESTS = Table(
+    "studies.neural_volatility_tests",
+    "Tests between the compared models. Welch compares seeds; Diebold-Mariano compares forecasts.",
+    key=(
+        SUBJECT,
+        c.text("test", "The test.", "dagostino_pearson", "welch", "diebold_mariano"),
+        ENTRY,
+        c.text("other", "What it is compared with.").optional(),
+    ),
+    values=(
+        c.number("statistic", "In a comparison, negative means that model is better."),
+        P_VALUE,
+    ),
+    kept=True,
+)
+
+NEURAL_PREDICTIONS = Table(
+    "studies.neural_volatility_predictions",
+    "The compared models' test forecasts of annualised 21-day volatility, in percent.",
+    key=(SUBJECT, ENTRY, c.DATE),
+    values=(ACTUAL, PREDICTED),
+    kept=True,
+)
+
+PROTOCOL = c.text(
+    "protocol",
+    "The diagnostic reads the return that it predicts, and is no forecast.",
+    "forecast",
+    "diagnostic",
+)
+SVR_MEASURES = (
+    R,
+    c.number("nse", "Nash-Sutcliffe efficiency: 1 is perfect, 0 is as good as the test mean."),
+    RMSE,
+    c.number("rsr", "rmse over the deviation of the actual values.", 0),
+    c.number("legates_mccabe", "As nse, with absolute errors."),
+    c.number("dm_statistic", "Diebold-Mariano against the zero forecast. Negative is better."),
+    P_VALUE,
+)
+
+SVR_SCORES = Table(
+    "studies.svr_garch_scores",
+    "Test errors on daily log returns, for each protocol and model.",
+    key=(SUBJECT, PROTOCOL, ENTRY),
+    values=(
+        *SVR_MEASURES,
+        c.number("cv_mse", "Mean squared error over five folds of the training rows.", 0),
+        c.number("cost", "The regression's C."),
+        c.number("epsilon", "Errors within this cost nothing."),
+        c.number("gamma", "The kernel's sharpness, on standardised inputs."),
+    ),
+    kept=True,
+)
+
+SVR_PREDICTIONS = Table(
+    "studies.svr_garch_predictions",
+    "Each model's test predictions of the daily log return.",
+    key=(SUBJECT, PROTOCOL, ENTRY, c.count("day", "The test day, from 1.")),
+    values=(ACTUAL, PREDICTED),
+    kept=True,
+)
+
+SVR_SENSITIVITY = Table(
+    "studies.svr_garch_sensitivity",
+    "The subject's tuned settings, refitted on simulated returns of other kinds.",
+    key=(
+        SUBJECT,
+        c.text("scenario", "How the returns differ."),
+        c.count("seed", "The seed."),
+        PROTOCOL,
+    ),
+    values=SVR_MEASURES,
+    kept=True,
+)
+
+SIMULATED_PATHS = Table(
+    "studies.simulated_paths",
+    "The last paths of `esg simulate` for each subject. No model reads them.",
+    key=(
+        SUBJECT,
+        Column("path", "INTEGER", "The path, from 1."),
+        Column("day", "INTEGER", "The day, from 1."),
+    ),
+    values=(
+        c.number("log_return", "The day's log return."),
+        c.number("daily_volatility", "Its true deviation, given the days before.", 0),
+    ),
+    kept=True,
+)
