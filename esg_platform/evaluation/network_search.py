@@ -21,7 +21,8 @@ Progress = Callable[[int, int], None]
 
 VERSION = "1"  # Raise it when the trainer's results change.
 # Weights times rows seen, for about ten seconds of one core: the most that a kill loses.
-WORK_PER_JOB = 2e10
+WORK_PER_JOB = 3e10
+OVERHEAD_IN_WEIGHTS = 6000
 REDUCTION = 3
 MIN_EPOCHS = 2
 
@@ -44,13 +45,23 @@ def train_all(
     progress: Progress | None = None,
 ) -> list[Trained]:
     """Results in order. `progress` is told how many members are done, and of how many."""
-    slots = _slots(members)
+    return _run(_train, members, cache, workers, progress)
+
+
+def _run(
+    task: Callable[[dict[str, Member]], dict[str, Trained]],
+    members: Sequence[Member],
+    cache: Cache | None,
+    workers: int | None,
+    progress: Progress | None,
+) -> list[Trained]:
+    slots = [f"networks/{task.__name__}/{key}" for key in _keys(members)]
     found = {slot: kept for slot in slots if cache and (kept := cache.get(slot, VERSION))}
     missing = {slot: m for slot, m in zip(slots, members, strict=True) if slot not in found}
     report = progress or (lambda done, total: None)
     report(len(members) - len(missing), len(members))
     jobs = ((job,) for job in _jobs(missing))
-    for finished in parallel_map(_train_job, jobs, workers, is_long=True):
+    for finished in parallel_map(task, jobs, workers, is_long=True):
         found |= finished
         for slot, trained in finished.items():
             del missing[slot]
@@ -70,8 +81,8 @@ def search(
 ) -> dict[Name, Outcome]:
     """Finds the configuration of each group with the lowest mean validation RMSE.
 
-    Halving keeps the best third of a group in each round, and triples their epochs and replicates
-    until the last has them all. `progress` counts the fits of all rounds.
+    Halving keeps the best third of a group in each round, and triples their epochs and replicates.
+    Its last round has all the epochs and a third of the replicates. `progress` counts the fits of all rounds.
     """
     groups = defaultdict(list)
     for name, replicates in configurations.items():
@@ -84,13 +95,11 @@ def search(
     for rounds_left in reversed(range(rounds)):
         # A small group joins late, when the rounds that are left suit its size.
         entered = [names for names in groups.values() if _rounds(len(names)) > rounds_left]
-        entries = {
-            name: _shortened(configurations[name], rounds_left)
-            for names in entered
-            for name in names
-        }
+        entries = {name: configurations[name] for names in entered for name in names}
+        if halving:
+            entries = {name: _shortened(given, rounds_left) for name, given in entries.items()}
         members = [member for replicates in entries.values() for member in replicates]
-        results = iter(train_all(members, cache, workers, _after(done, progress)))
+        results = iter(_run(_score, members, cache, workers, _after(done, progress)))
         done += len(members)
         for name, replicates in entries.items():
             outcomes[name] = _outcome(replicates, [next(results) for _ in replicates])
@@ -116,7 +125,7 @@ def _shortened(replicates: Sequence[Member], rounds_left: int) -> list[Member]:
     share = REDUCTION**rounds_left
     return [
         replace(member, epochs=min(member.epochs, max(MIN_EPOCHS, member.epochs // share)))
-        for member in replicates[: max(1, len(replicates) // share)]
+        for member in replicates[: max(1, len(replicates) // (share * REDUCTION))]
     ]
 
 
@@ -135,7 +144,7 @@ def _outcome(members: Sequence[Member], results: Sequence[Trained]) -> Outcome:
     )
 
 
-def _slots(members: Sequence[Member]) -> list[str]:
+def _keys(members: Sequence[Member]) -> list[str]:
     @memoised
     def digest(rows: Rows) -> str:
         arrays = (np.asarray(array, np.float32).tobytes() for array in (rows.inputs, rows.targets))
@@ -145,11 +154,11 @@ def _slots(members: Sequence[Member]) -> list[str]:
         repr([digest(value) if isinstance(value, Rows) else value for value in vars(m).values()])
         for m in members
     )
-    return [f"network/{hashlib.sha256(text.encode()).hexdigest()}" for text in described]
+    return [hashlib.sha256(text.encode()).hexdigest() for text in described]
 
 
 def _work(layout: Layout, member: Member) -> int:
-    return sum(layout.sizes) * len(member.train) * member.epochs
+    return (sum(layout.sizes) + OVERHEAD_IN_WEIGHTS) * len(member.train) * member.epochs
 
 
 def _jobs(members: Mapping[str, Member]) -> list[dict[str, Member]]:
@@ -164,7 +173,12 @@ def _jobs(members: Mapping[str, Member]) -> list[dict[str, Member]]:
     return [job for _, job in sorted(jobs, key=lambda pair: -pair[0])]
 
 
-def _train_job(members: Mapping[str, Member]) -> dict[str, Trained]:
+def _train(members: dict[str, Member]) -> dict[str, Trained]:
     from esg_platform.models.networks.trainer import train  # Imports TensorFlow.
 
     return dict(zip(members, train(list(members.values())), strict=True))
+
+
+def _score(members: dict[str, Member]) -> dict[str, Trained]:
+    """A search needs only the losses. A large grid's weights would fill a gigabyte."""
+    return {slot: replace(trained, weights=()) for slot, trained in _train(members).items()}

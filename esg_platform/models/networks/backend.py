@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-__all__ = ["tf"]
+__all__ = ["tf", "xla"]
 
 
 @contextmanager
@@ -26,6 +26,7 @@ def _without_standard_error() -> Iterator[None]:
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with _without_standard_error():
     import tensorflow as tf
+    from tensorflow.compiler.tf2xla.python import xla
 
     # These products are too small to share. It is too late if the caller has used TensorFlow.
     with suppress(RuntimeError):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-from esg_platform.models.networks.backend import tf
+from esg_platform.models.networks.backend import tf, xla
 from esg_platform.models.networks.equations import LEAK, Operations, Tensor, forward, losses
 from esg_platform.models.networks.layout import Layout
 
@@ -28,10 +28,7 @@ def _loop(layout: Layout, state: Tensor, count: Tensor, block: list[Tensor]) -> 
     Each array of `block` is (batches, lanes, ...), and the first `count` batches are used.
     """
     lanes = state.shape[0]
-    shapes = [
-        (lanes, 1, -1) if role.endswith("bias") else (lanes, -1, shape[-1])
-        for role, shape in layout.weights
-    ]
+    shapes = [(lanes, -1, shape[-1]) for _, shape in layout.weights]
 
     def unflatten(flat: Tensor) -> list[Tensor]:
         return list(map(tf.reshape, tf.split(flat, layout.sizes, axis=1), shapes))
@@ -95,10 +92,12 @@ def _gradients(
         steps = tf.unstack(inputs, axis=2)
         outputs = forward(ops, architecture.cell, architecture.activation, weights, steps, drop)
         loss = losses(ops, layout.loss, outputs, targets) * shares
-    keys = list(products)
     of_biases, of_products = tape.gradient(loss, (list(biases.values()), list(products.values())))
     found = dict(zip(biases, of_biases, strict=True))
-    # One product over all steps is much faster than the sum of a product for each step.
-    for key, slopes in zip(keys, of_products, strict=True):
-        found[key] = tf.matmul(tf.concat(factors[key], 1), tf.concat(slopes, 1), transpose_a=True)
+    # A kernel's gradient is one product over all steps, which beats the tape's sum of products.
+    # The barrier stops XLA from fusing the steps' slopes into one slow concatenation.
+    for key, of_steps in zip(products, of_products, strict=True):
+        slopes = tf.concat(xla.optimization_barrier(*of_steps), 1)
+        found[key] = tf.matmul(tf.concat(factors[key], 1), slopes, transpose_a=True)
+    # With one step, a recurrent kernel is unused.
     return [found[w.ref()] if w.ref() in found else tf.zeros_like(w) for w in weights]

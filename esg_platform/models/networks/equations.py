@@ -29,9 +29,15 @@ class Operations:
     activations: Mapping[str, Activation]
 
 
+def _split(x: Tensor, parts: int) -> list[Tensor]:
+    width = x.shape[-1] // parts
+    return [x[..., first : first + width] for first in range(0, x.shape[-1], width)]
+
+
 NUMPY = Operations(
-    times=lambda x, kernel: x @ kernel.reshape(-1, kernel.shape[-1]),
-    split=lambda x, parts: np.split(x, parts, axis=-1),
+    # The product comes out in column order, which makes each gate one contiguous block.
+    times=lambda x, kernel: (kernel.reshape(-1, kernel.shape[-1]).T @ x.T).T,
+    split=_split,
     join=lambda parts: np.concatenate(parts, axis=-1),
     maximum=np.maximum,
     exp=np.exp,
@@ -103,7 +109,7 @@ def _gru(
     bias: Tensor,
 ) -> list[Tensor]:
     sigmoid = ops.activations["sigmoid"]
-    input_bias, loop_bias = ops.split(bias.reshape(-1) if ops is NUMPY else bias, 2)
+    input_bias, loop_bias = bias[..., :1, :], bias[..., 1:, :]
     states: list[Tensor] = []
     for x in steps:
         new = ops.split(ops.times(x, kernel) + input_bias, 3)

@@ -24,7 +24,7 @@ class Learner:
 
     def start_epoch(self) -> None:
         member, rows = self._member, len(self._member.train)
-        # The last batch is filled with repeats of its own last row, which have no share of the loss.
+        # The last batch is filled with repeats of its last row, which have no share of the loss.
         places = np.arange(self.batches * member.batch_size).reshape(self.batches, -1)
         self._order = self._random.permutation(rows)[np.minimum(places, rows - 1)]
         is_real = (places < rows)[..., None]
