@@ -22,7 +22,7 @@ from esg_platform.models.networks.layout import Layout
 from esg_platform.models.networks.spec import Architecture, Member, Optimiser, Rows
 
 TRAIN_ROWS, VALIDATION_ROWS, STEPS, BATCH_SIZE = 1340, 450, 5, 16
-SIZES = (10, 30, 50, 100, 150, 200)
+SIZES = (200, 150, 100, 50, 30, 10)  # The largest first, so that the cores end together.
 OPTIMISERS: tuple[Optimiser, ...] = ("adam", "adagrad", "nadam")
 RATES = (0.1, 0.01, 0.001)
 REPLICATES = 10
@@ -60,7 +60,7 @@ def ours(members: Sequence[Member]) -> object:
     return train(members)
 
 
-def one_by_one(peer: Peer, members: Sequence[Member]) -> object:
+def one_by_one(peer: Peer, members: Sequence[Member]) -> list[float]:
     return list(map(peer, members))
 
 
@@ -101,9 +101,13 @@ def compare_searches(peer: Peer, epochs: int) -> None:
     get_reusable_executor().shutdown()
     own, outcomes = timed(lambda: search(grid, halving=True, group_of=lambda name: name[0]))
     get_reusable_executor().shutdown()
-    calls = [(member,) for replicates in grid.values() for member in replicates]
-    seconds, losses = timed(lambda: list(parallel_map(peer, calls, is_long=True)))
-    report(f"a search of {len(calls)} fits of {epochs} epochs", own, seconds)
+    # A size and optimiser go to one process, so that the peer compiles each pair only once.
+    calls = [
+        (peer, [member for rate in RATES for member in grid[units, optimiser, rate]])
+        for units, optimiser in product(SIZES, OPTIMISERS)
+    ]
+    seconds, losses = timed(lambda: list(parallel_map(one_by_one, calls, is_long=True)))
+    report(f"a search of {np.size(losses)} fits of {epochs} epochs", own, seconds)
     errors = dict(zip(grid, np.sqrt(losses).reshape(len(grid), -1), strict=True))
     print("each winner's validation RMSE, as the mean ± deviation of the peer's replicates:")
     for units in SIZES:
@@ -120,4 +124,4 @@ def compare_searches(peer: Peer, epochs: int) -> None:
 
 
 def main() -> None:
-    compare_searches(compare_epochs(), int(os.environ.get("NETWORK_SEARCH_EPOCHS", 15)))
+    compare_searches(compare_epochs(), int(os.environ.get("NETWORK_SEARCH_EPOCHS", 12)))

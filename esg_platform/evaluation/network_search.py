@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -61,6 +62,8 @@ def _run(
     report = progress or (lambda done, total: None)
     report(len(members) - len(missing), len(members))
     jobs = ((job,) for job in _jobs(missing))
+    # Compiled loops add up, and joblib then replaces the worker between jobs. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     for finished in parallel_map(task, jobs, workers, is_long=True):
         found |= finished
         for slot, trained in finished.items():

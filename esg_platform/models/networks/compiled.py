@@ -1,7 +1,7 @@
 """The XLA-compiled loop that takes a stack of networks through a block of batches."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 
 from esg_platform.models.networks.backend import tf, xla
@@ -59,7 +59,8 @@ def _gradients(
 ) -> list[Tensor]:
     """Of the sum of the lanes' losses, which is each lane's own gradient."""
     architecture = layout.architecture
-    factors, products = defaultdict(list), defaultdict(list)
+    factors: dict[Hashable, list[Tensor]] = defaultdict(list)
+    products: dict[Hashable, list[Tensor]] = defaultdict(list)
 
     def times(x: Tensor, kernel: Tensor) -> Tensor:
         product = x @ kernel
