@@ -85,7 +85,8 @@ def search(
     """Finds the configuration of each group with the lowest mean validation RMSE.
 
     Halving keeps the best third of a group in each round, and triples their epochs and replicates.
-    Its last round has all the epochs and a third of the replicates. `progress` counts the fits of all rounds.
+    Its last round has all the epochs and a third of the replicates.
+    `progress` counts the fits of all rounds, so its total grows.
     """
     groups = defaultdict(list)
     for name, replicates in configurations.items():

@@ -1,4 +1,8 @@
 import math
+import os
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -29,9 +33,27 @@ def replicates(rate, count=9):
     return [member(learning_rate=rate, seed=seed, epochs=18) for seed in range(count)]
 
 
-def test_workers_return_what_one_process_does():
+def test_workers_train_silently_and_predicting_needs_no_tensorflow():
+    script = (
+        "import pickle, sys\n"
+        "from esg_platform.evaluation.network_search import train_all\n"
+        "members, inputs = pickle.load(sys.stdin.buffer)\n"
+        "outputs = [trained.predict(inputs) for trained in train_all(members, workers=2)]\n"
+        "pickle.dump((outputs, 'tensorflow' in sys.modules), sys.stdout.buffer)"
+    )
     members = [member(seed=seed, train=rows(10 + seed)) for seed in (1, 2, 1, 3)]
-    assert losses(train_all(members, workers=2)) == pytest.approx(losses(trainer.train(members)))
+    inputs = rows(5).inputs
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        input=pickle.dumps((members, inputs)),
+        capture_output=True,
+        env={name: value for name, value in os.environ.items() if not name.startswith("TF_")},
+    )
+    assert done.stderr == b""
+    outputs, has_tensorflow = pickle.loads(done.stdout)
+    assert not has_tensorflow
+    expected = [trained.predict(inputs) for trained in trainer.train(members)]
+    np.testing.assert_allclose(outputs, expected, atol=1e-6)
 
 
 def test_a_killed_run_resumes(tmp_path, monkeypatch, trained_members):

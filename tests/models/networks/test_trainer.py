@@ -1,6 +1,3 @@
-import pickle
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -140,18 +137,6 @@ def test_a_stopped_member_gives_its_lane_to_the_next(monkeypatch):
     lanes = layouts.MAX_LANES
     train([member(epochs=3), *(member(epochs=1) for _ in range(2 * (lanes - 1)))])
     assert stacks == [lanes, lanes, 1]
-
-
-def test_predicting_needs_no_tensorflow_and_importing_it_is_silent():
-    script = (
-        "import pickle, sys, esg_platform.evaluation.network_search\n"
-        "trained, inputs = pickle.load(sys.stdin.buffer)\n"
-        "print(trained.predict(inputs).shape, 'tensorflow' in sys.modules)\n"
-        "import esg_platform.models.networks.trainer"
-    )
-    given = pickle.dumps((train([member()])[0], rows(5).inputs))
-    done = subprocess.run([sys.executable, "-c", script], input=given, capture_output=True)
-    assert (done.stdout.strip(), done.stderr) == (b"(5, 1) False", b"")
 
 
 @pytest.mark.parametrize(
