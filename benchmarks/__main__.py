@@ -11,6 +11,7 @@ NAMES = [
     "extra_models",
     "networks",
     "simulation",
+    "scores",
 ]
 
 if __name__ == "__main__":

@@ -88,6 +88,11 @@ class Volatility(Section):
     extra_models: tuple[str, ...] = ()
 
 
+class Scores(Section):
+    downgrade_share: float = Field(default=0.05, gt=0, lt=1)
+    downgrade_points: dict[Annotated[str, StringConstraints(to_lower=True)], PositiveFloat] = {}
+
+
 class Schedule(Section):
     time: dt.time = dt.time(23, 30)
     timezone: ZoneInfo = ZoneInfo("UTC")
@@ -113,6 +118,7 @@ class Settings(Section):
     fred: Fred = Fred()
     lags: Lags = Lags()
     volatility: Volatility = Volatility()
+    scores: Scores = Scores()
     schedule: Schedule = Schedule()
     providers: Annotated[dict[str, DeclaredProvider], AfterValidator(_checked)] = {}
     inbox: tuple[InboxRule, ...] = ()

@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from esg_platform.models.volatility import neural, registry
+from esg_platform.sources.simulated.ratings import simulate_ratings
 from esg_platform.warehouse.catalog import catalog
 from tests.projects import SETTINGS, Workspace, small_market
 
@@ -41,13 +42,20 @@ def inputs(until):
     young = pl.col("symbol").rle_id() == 2
     prices = prices.filter(~young | (pl.col("date") > dt.date(2020, 3, 1)))
     macro = macro.with_columns(release_date=pl.col("date") + dt.timedelta(days=2))
+    firms = pl.Series([*prices["symbol"].unique().sort(), *(f"F{number}" for number in range(30))])
+    scores, fundamentals = (
+        rows.with_columns(release_date=pl.col("period_end") + dt.timedelta(days=20))
+        for rows in simulate_ratings(firms, 2015, 2020)
+    )
+    scores = scores.filter(pillar="esg").with_columns(provider=pl.lit("lseg"))
     return {
         "prices": prices.filter(pl.col("date") <= until),
         "macro": macro.filter(pl.col("release_date") <= until),
         "holdings": pl.DataFrame(
             {"date": dt.date(2020, 6, 1), "symbol": ["ALDSO", "BRIWA"], "weight": [0.7, 0.3]}
         ),
-        "scores": pl.DataFrame({"provider": "lseg", "symbol": ["ALDSO"], "year": 2019, "esg": 60}),
+        "scores": scores.filter(pl.col("release_date") <= until),
+        "fundamentals": fundamentals.filter(pl.col("release_date") <= until),
     }
 
 
@@ -91,6 +99,7 @@ def whole(tmp_path_factory):
 def test_cutting_every_input_changes_no_earlier_forecast(cut, whole):
     models = set(cut.sql("select distinct model from forecasts.volatility")["model"])
     assert models == {*registry.DEFAULT, *registry.EXTRA, "ensemble"}
+    assert "sgm_brr" in cut.sql("from forecasts.scores")["model"]
     for table in HISTORIES:
         assert 0 < cut.sql(f"from {table}").height < whole.sql(f"from {table}").height, table
         forecasts = "select columns(lambda name: name != 'end_date' and name not like 'realised%')"

@@ -1,6 +1,15 @@
 """Which steps there are, and the group that each belongs to."""
 
-from esg_platform.forecasts import daily, portfolios, risk, track_records, volatility
+from esg_platform.forecasts import (
+    daily,
+    estimates,
+    firms,
+    portfolios,
+    risk,
+    scores,
+    track_records,
+    volatility,
+)
 from esg_platform.ingest import downloads
 from esg_platform.ingest.core import CORE_STEPS
 from esg_platform.ingest.inbox import import_inbox
@@ -25,6 +34,12 @@ def steps_by_group() -> dict[str, list[Step]]:
             portfolios.forecast_portfolios,
             risk.forecast_risk,
             track_records.score_risk_models,
+        ],
+        "scores": [
+            firms.list_score_origins,
+            firms.build_firm_features,
+            scores.forecast_scores,
+            estimates.estimate_unrated_firms,
         ],
     }
     # A SQL table joins the last group that it reads from.

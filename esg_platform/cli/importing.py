@@ -99,7 +99,9 @@ def import_files(
 
 def imports(
     context: typer.Context,
-    withdraw: Annotated[int | None, Option(metavar="ID", help="Stop using an import.")] = None,
+    withdraw: Annotated[
+        int | None, Option(metavar="ID", min=1, max=2**31 - 1, help="Stop using an import.")
+    ] = None,
     downloads: Annotated[bool, Option("--downloads", help="List downloads too.")] = False,
 ) -> None:
     """List the imports, or withdraw one. ops.imports has each one's summary."""

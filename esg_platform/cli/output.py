@@ -5,8 +5,11 @@ import json
 import math
 import sys
 from collections.abc import Sequence
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
+
+from esg_platform.errors import UserError
 
 Row = Sequence[Any]
 
@@ -22,8 +25,12 @@ def print_rows(columns: list[str], rows: Sequence[Row], form: Format = Format.ta
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows(map(_inert, row) for row in [columns, *rows])
     elif form is Format.json:
+        if len(set(columns)) < len(columns):
+            raise UserError(f"JSON needs a name of its own for each column: {', '.join(columns)}.")
         records = [dict(zip(columns, map(_finite, row), strict=True)) for row in rows]
         print(json.dumps(records, default=str))
+    elif columns == ["explain_key", "explain_value"]:
+        print(*(plan for _, plan in rows), sep="\n")
     else:
         _print_table(columns, rows)
 
@@ -35,6 +42,12 @@ def _inert(value: Any) -> Any:
 
 
 def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_finite, value)]
+    if isinstance(value, Decimal):
+        return float(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

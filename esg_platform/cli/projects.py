@@ -13,8 +13,19 @@ from esg_platform.errors import UserError
 from esg_platform.project import PACKAGE, Project
 
 DEMO_FIRMS = 8
-DEMO_START = dt.date(2014, 1, 1)
+DEMO_START = dt.date(2017, 1, 1)
 DEMO_MARK = "# The demo: every firm and figure here is simulated.\n"
+DEMO_PROVIDER = "\n[providers.invented]\nlow = 0\nhigh = 100\n"
+DEMO_RISK = """
+select portfolio, horizon_days, level, value_at_risk.round(4) as value_at_risk,
+    expected_shortfall.round(4) as expected_shortfall
+from forecasts.portfolio_risk where level = 0.99 order by horizon_days
+"""
+DEMO_SCORES = """
+select name, year, last_score, score.round(1) as score,
+    downgrade_probability.round(2) as downgrade_probability, portfolios
+from forecasts.downgrade_watchlist where pillar = 'esg' order by rank limit 5
+"""
 DEMO_FORECASTS = """
 select symbol, name, origin_date, horizon_days, volatility.round(3) as volatility,
     lower.round(3) as lower, upper.round(3) as upper
@@ -52,7 +63,12 @@ def demo(
     file = project.settings_file
     if not (file.exists() and file.read_bytes().startswith(DEMO_MARK.encode())):
         _create(
-            folder, DEMO_MARK + _settings_text(Preset.files).replace("2015-01-01", "2021-01-01")
+            folder,
+            DEMO_MARK
+            + _settings_text(Preset.files)
+            .replace("2015-01-01", "2024-01-01")
+            .replace("= 0.05", "= 0.02")
+            + DEMO_PROVIDER,
         )
     with open_run(project) as run:
         load_simulated_market(run.store, DEMO_FIRMS, DEMO_START, dt.date.today() - dt.timedelta(1))
@@ -60,6 +76,10 @@ def demo(
     refresh_with_progress(project)
     print("\nVolatility over the next 21 sessions, with a 90% interval:")
     show(project, DEMO_FORECASTS)
+    print("\nWhat an equal-weighted portfolio of them could lose:")
+    show(project, DEMO_RISK)
+    print("\nThe next ESG scores of the firms likeliest to be downgraded:")
+    show(project, DEMO_SCORES)
     print(
         f"\nTry next:\n"
         f"  esg -C {folder} sql \"from metrics.volatility where symbol = '(all)'\"\n"

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from esg_platform.project import Project
+from esg_platform.wording import some
 
 NEEDS_ATTENTION = """
-select subject, reason from quality.issues where kind in ('failed', 'missing', 'not forecast')
-order by kind, subject, date
+select list(distinct subject order by subject), reason from quality.issues
+where kind in ('failed', 'missing', 'not forecast') group by reason order by min(kind), 1, reason
 """
 MOST_ISSUES_SHOWN = 10
 
@@ -36,7 +37,8 @@ def refresh_with_progress(project: Project, only: str | None = None) -> None:
     with published(project) as warehouse:
         issues = warehouse.sql(NEEDS_ATTENTION).fetchall()
         [(is_empty,)] = warehouse.sql("select count(*) = 0 from ops.imports").fetchall()
-    for subject, reason in issues[:MOST_ISSUES_SHOWN]:
+    for subjects, reason in issues[:MOST_ISSUES_SHOWN]:
+        subject = some(subjects)
         print(reason if subject in reason else f"{subject}: {reason}")
     if len(issues) > MOST_ISSUES_SHOWN:
         print(f"{len(issues) - MOST_ISSUES_SHOWN} more are in quality.issues.")

@@ -46,6 +46,8 @@ def simulate(
 
     if to and to.suffix.lower() not in (".csv", ".parquet"):
         raise UserError(f"--to takes a .csv or .parquet file, not {to}.")
+    if to and not to.parent.is_dir():
+        raise UserError(f"There is no folder {to.parent}.")
     if not to:
         Project.at(context.obj)
     chosen = {

@@ -16,8 +16,9 @@ Day = dt.datetime | None
 
 def study(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(help="neural-volatility or svr-garch.")],
+    name: Annotated[str, typer.Argument(help="neural-volatility, svr-garch or score-stack.")],
     symbol: Annotated[str | None, Option(help="The security to study.")] = None,
+    provider: Annotated[str | None, Option(help="Whose scores to study.")] = None,
     full: Annotated[bool, Option("--full", help="No reductions. It can take hours.")] = False,
     start: Annotated[Day, Option(formats=["%Y-%m-%d"], help="The first date to use.")] = None,
     end: Annotated[Day, Option(formats=["%Y-%m-%d"], help="The last date to use.")] = None,
@@ -33,7 +34,7 @@ def study(
     subject = run_study(
         project,
         STUDIES[name],
-        {"symbol": symbol, "full": full, **dates},
+        {"symbol": symbol, "provider": provider, "full": full, **dates},
         lambda text: print(f"{time.monotonic() - started:7.1f} s  {text}", flush=True),
     )
     print()

@@ -18,6 +18,7 @@ def league(
     baseline: str,
     overlap: int,
     summarise: Callable[[pl.DataFrame, bool], Scores],
+    each_symbol: bool = True,
 ) -> list[Scores]:
     """Each model's frame has `symbol`, `period`, `in_pool` and `loss`, by symbol and period.
 
@@ -34,9 +35,8 @@ def league(
             forecasts[baseline], on=["symbol", "period"], suffix="_baseline", maintain_order="left"
         )
         rows = rows.with_columns(difference=difference)
-        groups = {
-            str(key[0]): group for key, group in rows.partition_by("symbol", as_dict=True).items()
-        }
+        parts = rows.partition_by("symbol", as_dict=True) if each_symbol else {}
+        groups = {str(key[0]): group for key, group in parts.items()}
         if rows["in_pool"].any():
             groups[POOLED] = rows.filter("in_pool")
         for symbol, group in groups.items():

@@ -12,6 +12,8 @@ def vintages(rows: pl.DataFrame, key: list[str], value: str) -> pl.DataFrame:
     is_released = pl.col("release_date").is_not_null()
     is_first = pl.col("observation").diff().ne_missing(0)
     is_news = is_first | (pl.col(value) != pl.col(value).shift())
+    release = pl.col("release_date")
+    repeats_release = ~is_first & (release == release.shift()).fill_null(False)
     restated_on = pl.coalesce("known_on", pl.max_horizontal("imported_on", "lagged_date"))
     # FRED's archive starts late: its undated value is the one that stood before the dated ones.
     is_used = is_released | ~is_released.any().over(key) | (pl.col("source") == "fred")
@@ -19,10 +21,14 @@ def vintages(rows: pl.DataFrame, key: list[str], value: str) -> pl.DataFrame:
         rows.filter(is_used)
         .sort(*key, "release_date", "import_id", maintain_order=True)
         .with_columns(observation=pl.struct(key).rle_id())
-        .filter(is_released | is_news)
+        .filter((is_released & ~repeats_release) | is_news)
+        # Only the newest release can be restated; an older one has been superseded anyway.
+        .filter(~repeats_release | (release == release.max().over("observation")))
         .with_columns(
-            available_date=pl.when(is_released)
-            .then("release_date")
+            available_date=pl.when(repeats_release)
+            .then(pl.max_horizontal(release, pl.coalesce("known_on", "imported_on")))
+            .when(is_released)
+            .then(release)
             .when(is_first)
             .then(pl.coalesce("known_on", "lagged_date"))
             .otherwise(restated_on)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from esg_platform.errors import UserError
+from esg_platform.features.currencies import HUNDREDTHS
 from esg_platform.features.daily import ahead, annualised, future_return
 from esg_platform.features.portfolios import covariances_with_portfolio
 from esg_platform.forecasts.positions import Positions, line_up
@@ -15,9 +16,11 @@ from esg_platform.warehouse.tables import core, features, forecasts
 # A portfolio's symbol in forecasts.risk. Securities' symbols are upper case, so none can clash.
 PREFIX = "portfolio:"
 BARS = """
-select symbol, date, close, log_return, expected_variance.* exclude (symbol, date)
+select symbol, date, close, log_return, expected_variance.* exclude (symbol, date),
+    coalesce(prices.currency, securities.currency) as currency
 from features.daily
-join (from core.prices where frequency = 'daily') using (symbol, date)
+join (from core.prices where frequency = 'daily') as prices using (symbol, date)
+join core.securities as securities using (symbol)
 left join features.expected_variance using (symbol, date)
 where symbol in (select symbol from core.holdings) or symbol like '%=X'
 order by symbol, date
@@ -47,8 +50,9 @@ def deviations() -> list[pl.Expr]:
     writes=[features.PORTFOLIOS, forecasts.PORTFOLIOS, forecasts.CONTRIBUTIONS],
 )
 def forecast_portfolios(run: Run) -> None:
-    bars = run.store.query(BARS).with_columns(deviations())
-    currencies = dict(run.store.execute("select symbol, currency from core.securities"))
+    unit = pl.when(pl.col("currency").is_in(list(HUNDREDTHS))).then(0.01).otherwise(1.0)
+    bars = run.store.query(BARS).with_columns(*deviations(), close=pl.col("close") * unit)
+    currencies = dict(bars.group_by("symbol").agg(pl.col("currency").drop_nulls().last()).rows())
     histories, contributions = [features.PORTFOLIOS.empty()], [forecasts.CONTRIBUTIONS.empty()]
     for (name,), held in (
         run.store.read(core.HOLDINGS).partition_by("portfolio", as_dict=True).items()
@@ -66,6 +70,12 @@ def forecast_portfolios(run: Run) -> None:
         contributions.append(
             forecasts.CONTRIBUTIONS.conform(shares.with_columns(portfolio=pl.lit(name)))
         )
+        if waiting := held.filter(pl.col("date") > positions.dates[-1])["date"].first():
+            run.report(
+                "missing",
+                str(name),
+                f"portfolio {name} has no prices yet for its list of {waiting!s}",
+            )
         _report(run, str(name), positions, history, currencies)
     days = pl.concat(histories)
     run.store.replace(features.PORTFOLIOS, days)
@@ -97,7 +107,7 @@ def _measure(held: Positions) -> tuple[pl.DataFrame, pl.DataFrame]:
     for horizon, deviation in held.deviations.items():
         pull = covariances_with_portfolio(shocks, held.weights @ held.loadings * deviation, horizon)
         parts = held.weights * ((pull * deviation) @ held.loadings.T)
-        variance = np.where(parts.sum(axis=1) > 0, parts.sum(axis=1), np.nan)
+        variance = np.where(held.has_forecast, parts.sum(axis=1).clip(0), np.nan)
         history[f"deviation_{horizon}"] = np.sqrt(variance)
         newest = int(np.flatnonzero(np.isfinite(variance)).max(initial=0))
         last = {
@@ -106,7 +116,7 @@ def _measure(held: Positions) -> tuple[pl.DataFrame, pl.DataFrame]:
             "origin_date": held.dates[newest],
             "weight": held.stated_weights[newest],
             "risk_share": np.where(
-                held.is_priced[newest], parts[newest] / variance[newest], np.nan
+                held.is_priced[newest], parts[newest] / (variance[newest] or 1), np.nan
             ),
         }
         shares.append(pl.DataFrame(last).filter(held.is_held[newest]))
@@ -134,7 +144,8 @@ def _report(
         run.report(
             "not forecast",
             name,
-            f"portfolio {name} has no positive value, or under half of it is priced",
+            f"portfolio {name}: under half of it is priced, or its net value is not positive "
+            "(list the cash that a short sale raised)",
             held.dates[-1],
         )
     for holding in map(str, np.array(held.holdings)[held.is_held[-1]]):

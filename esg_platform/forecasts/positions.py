@@ -21,6 +21,7 @@ class Positions:
 
     dates: pl.Series
     holdings: list[str]
+    is_invested: NDArray[np.bool_]
     loadings: Array  # holding × factor: a foreign stock loads on itself and on its rate
     weights: Array
     stated_weights: Array
@@ -33,17 +34,29 @@ class Positions:
     deviations: dict[int, Array]  # of the factors, by horizon
     gaps: dict[str, str]  # holding -> why it has no price on the last date
 
+    @property
+    def has_forecast(self) -> NDArray[np.bool_]:
+        """All cash has one, of zero. Nothing priced or valued has none."""
+        return np.asarray(
+            self.weights.any(axis=1)
+            & (self.weights[:, self.is_invested].any(axis=1) | (self.priced_share == 1))
+        )
+
 
 def line_up(
     held: pl.DataFrame, bars: pl.DataFrame, currencies: dict[str, str], base: str
 ) -> Positions:
     """`held` is one portfolio's part of core.holdings; `bars` has the daily bars to choose from."""
-    amount = "weight" if held["weight"].count() else "quantity"
-    if held[amount].null_count() or (amount == "weight" and held["quantity"].count()):
+    # Older lists in the other measure are left out, which makes their period hypothetical.
+    newest = held.filter(pl.col("date").eq_missing(pl.max("date")))
+    amount = "weight" if newest["weight"].count() else "quantity"
+    if newest[amount].null_count() or newest.drop_nulls(["weight", "quantity"]).height:
         raise UserError("it mixes weights and quantities; give one of them for every holding")
+    held = held.filter(pl.col(amount).is_not_null().all().over("date"))
     holdings, available = sorted(set(held["symbol"])), set(bars["symbol"].unique())
     is_cash = np.array([name.split(" ")[0] == "CASH" for name in holdings])
-    exposures, units, gaps = _exposures(holdings, is_cash, currencies, base, available)
+    exposures, gaps = _exposures(holdings, is_cash, currencies, base, available)
+    units = np.array([whole_currency(name.partition(" ")[2])[1] for name in holdings])  # of cash
     factors = sorted({factor for powers in exposures for factor in powers})
     loadings = np.array(
         [[powers.get(factor, 0) for factor in factors] for powers in exposures], float
@@ -98,6 +111,7 @@ def line_up(
     return Positions(
         dates,
         holdings,
+        ~is_cash,
         loadings,
         weights,
         stated,
@@ -123,10 +137,10 @@ def _exposures(
     currencies: dict[str, str],
     base: str,
     available: set[str],
-) -> tuple[list[dict[str, int]], Array, dict[str, str]]:
-    exposures, units, gaps = [], [], {}
+) -> tuple[list[dict[str, int]], dict[str, str]]:
+    exposures, gaps = [], {}
     for name, cash in zip(holdings, is_cash, strict=True):
-        currency, unit = whole_currency(
+        currency, _ = whole_currency(
             (name.partition(" ")[2] if cash else currencies.get(name)) or base
         )
         rate = find_rate(currency, base, available)
@@ -136,5 +150,4 @@ def _exposures(
         elif currency != base and not rate:
             gaps[name] = f"its exchange rate is missing; import it as {rate_symbol(currency, base)}"
         exposures.append({} if name in gaps else powers)
-        units.append(unit)
-    return exposures, np.array(units), gaps
+    return exposures, gaps

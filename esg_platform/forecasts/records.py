@@ -49,11 +49,16 @@ def record_fits(run: Run, results: Mapping[str, Forecasts]) -> None:
 
 
 def store_forecasts(
-    run: Run, table: Table, ledger: Table, panel: pl.DataFrame, outputs: Iterable[Output]
+    run: Run,
+    table: Table,
+    ledger: Table,
+    origins: pl.DataFrame,
+    series: list[str],
+    outputs: Iterable[Output],
 ) -> None:
-    """Replaces the history since backtest_start, and issues each symbol's newest forecast."""
-    origins = panel.select("symbol", origin_date="date")
-    newest = origins.select(pl.col("symbol").is_last_distinct().arg_true()).to_series()
+    """Replaces the history since backtest_start, and issues each series' newest forecast."""
+    is_newest = pl.col("origin_date") == pl.max("origin_date").over(series)
+    newest = origins.select(is_newest.arg_true()).to_series()
     is_wanted = pl.col(table.values[0].name).is_not_null() & (
         pl.col("origin_date") >= run.settings.backtest_start
     )

@@ -59,4 +59,5 @@ def forecast_risk(run: Run) -> None:
         for name, result in results.items()
         for case, (horizon, level) in enumerate(CASES)
     )
-    store_forecasts(run, forecasts.RISK, forecasts.RISK_LEDGER, panel.rows, outputs)
+    origins = panel.rows.select("symbol", origin_date="date")
+    store_forecasts(run, forecasts.RISK, forecasts.RISK_LEDGER, origins, ["symbol"], outputs)

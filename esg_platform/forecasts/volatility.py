@@ -11,6 +11,7 @@ from esg_platform.evaluation.volatility import variance_interval
 from esg_platform.evaluation.walk_forward import Forecasts, Panel, WalkForward, refit_dates
 from esg_platform.features.arrays import Array
 from esg_platform.features.daily import VARIANCE_FLOOR, annualised, future_variance
+from esg_platform.features.indicators import MONTH
 from esg_platform.forecasts.daily import daily_panel
 from esg_platform.forecasts.drivers import drivers, rows_to_explain
 from esg_platform.forecasts.records import (
@@ -61,11 +62,21 @@ def forecast_volatility(run: Run) -> None:
         results = WalkForward(panel, refits, cache, run.settings.workers).run(models, explained)
     record_fits(run, results)
 
-    variances = {name: _positive(result.values) for name, result in results.items()}
+    # A price that has not moved for a month is no longer quoted; it is not free of risk.
+    is_frozen = panel.rows.select(
+        pl.col("log_return").abs().rolling_max(MONTH, min_samples=1).over("symbol") == 0
+    ).to_numpy()
+    variances = {
+        name: np.where(is_frozen, np.nan, _positive(result.values))
+        for name, result in results.items()
+    }
     shares = ensemble.shares(variances, results["regression"].training_years())
     variances[ENSEMBLE] = ensemble.combine(variances, shares)
     outputs = _outputs(panel, variances, results)
-    store_forecasts(run, forecasts.VOLATILITY, forecasts.VOLATILITY_LEDGER, panel.rows, outputs)
+    origins = panel.rows.select("symbol", origin_date="date")
+    store_forecasts(
+        run, forecasts.VOLATILITY, forecasts.VOLATILITY_LEDGER, origins, ["symbol"], outputs
+    )
     run.store.replace(forecasts.DRIVERS, drivers(panel.rows, explained, results, shares))
     expected = pl.DataFrame(
         variances[ENSEMBLE], [f"variance_{days}" for days in HORIZONS], orient="row"
@@ -116,6 +127,18 @@ def _report_gaps(
             if ENSEMBLE not in missing:
                 reason += "; the ensemble uses the models that remain"
             run.report("not forecast", symbol, reason, date)
-    priced = run.store.query("select distinct symbol from features.daily")
-    for symbol in set(priced["symbol"]) - set(newest["symbol"]):
-        run.report("not forecast", symbol, "it has no daily return yet")
+    priced = run.store.execute("select symbol, min(frequency) from core.prices group by symbol")
+    forecast = set(newest["symbol"])
+    reasons = {
+        "daily": "it has no daily return yet",
+        "monthly": "volatility and risk need daily bars",
+    }
+    run.report_all(
+        pl.DataFrame(
+            [
+                {"kind": "not forecast", "subject": symbol, "reason": reasons[frequency]}
+                for symbol, frequency in priced
+                if symbol not in forecast
+            ]
+        )
+    )

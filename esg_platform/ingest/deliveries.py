@@ -47,6 +47,6 @@ def in_force(store: Store, table: Table) -> pl.DataFrame:
     if "symbol" not in rows.columns:
         return rows
     main_symbol = pl.col("symbol").replace(
-        dict(store.execute("select alias, symbol from core.aliases"))
+        dict(store.execute("select alias, symbol from core.aliases where symbol != 'CASH'"))
     )
     return rows.sort("symbol").with_columns(main_symbol)

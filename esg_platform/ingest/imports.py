@@ -66,7 +66,12 @@ def import_file(
         "from ops.imports where content_digest = $identity and withdrawn_at is null",
         identity=identity,
     )
-    if earlier:
+    [(newest,)] = run.store.execute(
+        "select max(import_id) from ops.imports where kind = $kind and withdrawn_at is null",
+        kind=kind,
+    )
+    # A list of holdings replaces the one before, so going back to an earlier one is a change.
+    if earlier and (kind != "holdings" or (newest,) in [row[:1] for row in earlier]):
         arriving.unlink()
         return f"{file.name}: already stored as import {earlier[0][0]}; nothing changes."
     copy = run.project.imported_files / f"{content[:16]}{file.suffix.lower()}"

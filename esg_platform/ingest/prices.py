@@ -46,7 +46,7 @@ def clean_prices(run: Run) -> None:
         .unique()
     )
     bars = (
-        run.store.query("select * exclude (currency) from raw.prices")
+        run.store.query("from raw.prices")
         .join(
             sources.filter(~is_foreign).drop("currency", "main_currency"),
             on=[*SERIES, "import_id"],
@@ -55,7 +55,20 @@ def clean_prices(run: Run) -> None:
         .drop("symbol")
         .rename({"main_symbol": "symbol"})
     )
-    cleaned = clean(bars)
+    # A day's margin for markets east of Greenwich. A monthly bar is dated at its month's end.
+    tomorrow = pl.lit(run.started_at.date()).dt.offset_by("1d")
+    is_future = pl.col("date") > pl.when(frequency="daily").then(tomorrow).otherwise(
+        tomorrow.dt.month_end()
+    )
+    run.report_all(
+        bars.filter(is_future).select(
+            "date",
+            subject="symbol",
+            kind=pl.lit("set aside"),
+            reason=pl.lit("the date lay in the future"),
+        )
+    )
+    cleaned = clean(bars.filter(~is_future))
     run.store.replace(core.PRICES, cleaned.bars)
     stored = run.store.query("from core.returns")
     run.store.replace(core.RETURNS, keep_stored_ratios(cleaned.bars, stored))

@@ -15,7 +15,18 @@ def _dated(run: Run, source: Table, target: Table, months: int) -> pl.DataFrame:
         lagged_date=months_after(pl.col("period_end"), months)
     )
     key = [name for name in target.key_names if name != "available_date"]
-    return vintages(rows, key, target.values[0].name)
+    value, delivered = target.values[0].name, [*key, "release_date", "import_id"]
+    # Two aliases of one firm in one file are a conflict, not a restatement.
+    conflicts = rows.filter(pl.col(value).n_unique().over(delivered) > 1)
+    reason = pl.format(
+        "import {} has different values for it under two of its aliases", "import_id"
+    )
+    run.report_all(
+        conflicts.select(
+            subject="symbol", date="period_end", kind=pl.lit("set aside"), reason=reason
+        ).unique()
+    )
+    return vintages(rows.join(conflicts, on=delivered, how="anti", nulls_equal=True), key, value)
 
 
 @step(reads=[raw.SCORES, core.ALIASES], writes=[core.SCORES, core.SCALES])

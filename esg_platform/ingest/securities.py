@@ -21,7 +21,8 @@ with mentions as (
     select *, false as is_priced, 0 as currency_rank from raw.securities
     union all by name
     select import_id, symbol, arg_max(currency, date) as currency, true as is_priced,
-        if(frequency = 'daily', 2, 1) as currency_rank
+        -- The order in which sources win in core.prices.
+        1 + 2 * (frequency = 'daily')::int + (count(adjusted_close) > 0)::int as currency_rank
     from raw.prices group by import_id, symbol, frequency
     union all by name select distinct import_id, symbol from raw.scores
     union all by name select distinct import_id, symbol from raw.fundamentals

@@ -44,7 +44,7 @@ def _availability(kind: str, rows: pl.DataFrame, lags: Lags, known_on: dt.date |
     undated = rows.filter(pl.col("release_date").is_null())
     ways = ["the file's own dates"] if undated.height < rows.height else []
     if undated.height and known_on:
-        ways.append(str(known_on))
+        ways.append(f"{known_on} (a value that is already stored keeps its date)")
     elif undated.height and kind == "macro":
         waits = undated.select((lagged_date(lags.macro_days) - pl.col("date")).dt.total_days())
         ways.append(f"a lag of {waits.median().item():g} days from the observation's date")

@@ -23,6 +23,7 @@ class Request:
     full: bool = False
     start: dt.date = dt.date.min
     end: dt.date = dt.date.max
+    provider: str | None = None
 
 
 @dataclass(frozen=True)

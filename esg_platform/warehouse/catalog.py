@@ -9,14 +9,23 @@ from esg_platform.project import shipped
 from esg_platform.warehouse import sql_tables
 from esg_platform.warehouse.schema import create
 from esg_platform.warehouse.table import Table
-from esg_platform.warehouse.tables import core, features, forecasts, metrics, ops, raw, studies
+from esg_platform.warehouse.tables import (
+    core,
+    features,
+    forecasts,
+    metrics,
+    ops,
+    raw,
+    scores,
+    studies,
+)
 
 
 @cache
 def catalog() -> dict[str, Table]:
     tables = {
         table.name: table
-        for module in (raw, core, features, forecasts, metrics, studies, ops)
+        for module in (raw, core, features, forecasts, metrics, scores, studies, ops)
         for table in vars(module).values()
         if isinstance(table, Table)
     }

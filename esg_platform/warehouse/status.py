@@ -28,6 +28,7 @@ select kind, count(*) as issues, min(subject || ': ' || reason) as example
 from quality.issues group by kind order by kind
 """
 STALE = "select distinct symbol from forecasts.origins where current_date > fresh_until order by 1"
+ANY_FORECAST = "select exists (from forecasts.volatility) or exists (from forecasts.scores)"
 FAILED = "select distinct subject from quality.issues where kind = 'failed' order by 1"
 
 
@@ -40,13 +41,14 @@ class Status:
 def read_status(project: Project) -> Status:
     load_settings(project)  # a wrong setting would stop tonight's run
     runs = [tuple(entry[name] for name in RUN_COLUMNS) for entry in journal.entries(project)]
-    sections, stale, failed = {}, [], []
+    sections, stale, failed, has_forecasts = {}, [], [], False
     if project.warehouse.exists():
         with published(project) as warehouse:
             for title, query in {"Data": DATA_AGE, "Issues": OPEN_ISSUES}.items():
                 sections[title] = (warehouse.sql(query).columns, warehouse.sql(query).fetchall())
             runs += warehouse.sql(f"select {', '.join(RUN_COLUMNS)} from ops.runs").fetchall()
             stale = [symbol for (symbol,) in warehouse.sql(STALE).fetchall()]
+            [(has_forecasts,)] = warehouse.sql(ANY_FORECAST).fetchall()
             failed = [subject for (subject,) in warehouse.sql(FAILED).fetchall()]
     runs.sort(key=lambda run: run[0], reverse=True)
     if runs and runs[0][1] == "interrupted" and journal.is_writing(project):
@@ -62,6 +64,8 @@ def read_status(project: Project) -> Status:
         problems.append("No refresh has finished yet. Run `esg refresh`.")
     elif ended[0] != "succeeded":
         problems.append(f"The last refresh did not publish: {ended[0]}. Run `esg refresh`.")
+    elif not has_forecasts:
+        problems.append("Nothing is forecast. Import daily prices or scores; see quality.issues.")
     if failed:
         problems.append(f"Could not be read: {some(failed)}. See the reasons in quality.issues.")
     if stale:

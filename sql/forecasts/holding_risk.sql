@@ -1,5 +1,6 @@
 -- Each holding's contribution to its portfolio's newest risk. They add up to the portfolio's.
 -- key: portfolio, symbol, horizon_days, level
+-- view: true
 -- volatility: Its contribution to the annualised volatility.
 -- value_at_risk: Its contribution to the value at risk.
 -- expected_shortfall: Its contribution to the expected shortfall.

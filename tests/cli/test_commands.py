@@ -33,6 +33,9 @@ def test_the_demo_is_fresh_and_its_forecasts_follow_the_true_volatility(tmp_path
     error = (pl.col("volatility") / pl.col("truth")).log().abs().mean()
     errors = dict(both.group_by("model").agg(error).rows())
     assert errors["ensemble"] < 0.08 and errors["ensemble"] < errors["ewma"]
+    [(ratio,)] = demo.rows("select avg(rmse_ratio) from metrics.scores where model = 'ensemble'")
+    assert ratio < 1 and "downgrade_probability" in outcome.text
+    assert demo.rows("select count(distinct symbol) from forecasts.score_estimates") == [(1,)]
     coverage = demo.sql("from metrics.volatility where symbol = '(all)' and model = 'ensemble'")[
         "coverage"
     ]

@@ -38,7 +38,12 @@ def book(tmp_path_factory):
         "prices",
         prices.with_columns(pl.col("symbol").replace(names)).with_columns(currency=currency),
     )
+    pounds = prices.filter(symbol="BRIWA").select("date", pl.col("close") / 100)[:-1]
+    book.load("prices", pounds, "--symbol", "LON.L", "--currency", "GBP")
     book.load("holdings", HOLDINGS)
+    book.load(
+        "holdings", "Date,Symbol,Weight\n2020-01-03,ALDSO,1\n2021-01-04,Cash,1\n", name="sold.csv"
+    )
     book.load("scores", SCORES, "--provider", "lseg")
     book.run("refresh")
     return book
@@ -120,3 +125,9 @@ def test_the_variance_matches_an_explicit_correlation_matrix():
     np.testing.assert_allclose(
         covariances_with_portfolio(shocks, risks, 1)[-1], correlation @ risks[-1]
     )
+
+
+def test_a_portfolio_sold_into_cash_has_no_risk_left(book):
+    sold = newest(book, "SOLD")
+    assert (sold["origin_date"], sold["volatility"]) == (dt.date(2021, 3, 31), 0)
+    assert sold["value_at_risk"] == pytest.approx(0, abs=1e-5)

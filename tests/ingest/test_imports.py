@@ -116,3 +116,29 @@ def test_real_scores_join_real_prices(workspace, reference_data):
         where provider = 'sustainalytics' and pillar = 'esg' group by 1 order by 1
     """
     assert workspace.rows(direction) == [("risk", -1), ("score", 1)]
+
+
+def test_a_restated_score_keeps_what_was_known_at_its_release(workspace):
+    for letter in ("BBB", "AAA"):
+        workspace.load("scores", f"Ticker,Date,ESG\nA,2020-03-02,{letter}\n", "--provider", "msci")
+    assert workspace.rows(VINTAGES) == [(dt.date(2020, 3, 2), 4), (utc_now().date(), 7)]
+
+
+def test_two_aliases_that_disagree_in_one_file_are_set_aside(workspace):
+    workspace.load("scores", "Ticker,Year,ESG\nALV.DE,2020,80\nALV GY Equity,2020,20\n", *LSEG)
+    assert workspace.rows(VINTAGES) == []
+    assert workspace.rows("select kind, subject from quality.issues") == [("set aside", "ALV.DE")]
+
+
+def test_an_earlier_list_can_return_and_a_replaced_one_does_not(workspace):
+    dated, undated = "Date,Symbol,Weight\n202{}-01-03,{},1\n", "Symbol,Weight\n{},1\n"
+    for text in (dated.format(3, "OLD"), *map(undated.format, "ABA")):
+        workspace.load("holdings", text)
+    assert workspace.rows("select symbol from core.holdings") == [("A",)]
+    workspace.load("holdings", dated.format(4, "NEW"))
+    assert workspace.rows("select symbol from core.holdings") == [("NEW",)]
+
+
+def test_a_bar_from_the_future_is_set_aside(workspace):
+    workspace.load("prices", PRICES + "2024-01-04,12\n2142-01-05,13\n")
+    assert workspace.rows("select max(date) from core.prices") == [(dt.date(2024, 1, 4),)]

@@ -38,7 +38,8 @@ class FilteredHistory(Model):
         return panel.select("symbol", *(f"deviation_{days}" for days in HORIZONS))
 
     def fit(self, training: Training, seed: int) -> Tails:
-        losses = -training.targets / training.inputs.drop("symbol").to_numpy()
+        deviations = training.inputs.drop("symbol").to_numpy()
+        losses = -training.targets / np.where(deviations > 0, deviations, np.nan)  # cash has none
         prior = np.stack([student_tail(self.prior_freedom)] * len(HORIZONS), axis=1)
         rows_of = training.inputs.with_row_index().group_by("symbol").agg("index")
         # Symbols crash together, so a crowd counts as the root of its size.

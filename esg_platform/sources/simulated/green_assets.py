@@ -44,7 +44,10 @@ def green_asset(like: Process | None = None, **chosen: float) -> Process:
         decay = 1 - (given["alpha"] + given["beta"])
         decay = decay if decay > 0 else 1 - PAPER["alpha"] - PAPER["beta"]
         given["omega"] = (
-            given["volatility"] ** 2 * max(1 - given["autocorrelation"] ** 2, 1e-12) * decay
+            given["volatility"]
+            * given["volatility"]
+            * max(1 - given["autocorrelation"] ** 2, 1e-12)
+            * decay
         )
     return Process(
         given["mean"],

@@ -74,7 +74,7 @@ def simulate_market(firms: int, start: dt.date, end: dt.date, seed: int = 0) -> 
         "volume": np.exp(16 + activity + 0.25 * random("volume").normal(size=shape)).round(),
         "true_variance": variance,
     }
-    securities = _securities(firms)
+    securities = invented_securities(firms)
     prices = (
         securities.select("symbol", "currency", frequency=pl.lit("daily"))
         .join(days.to_frame("date"), how="cross", maintain_order="left_right")
@@ -97,7 +97,7 @@ def _garch(
     return returns * volatility, variances * volatility**2
 
 
-def _securities(firms: int) -> pl.DataFrame:
+def invented_securities(firms: int) -> pl.DataFrame:
     rows = []
     for number in range(firms):
         trade, sector = list(TRADES.items())[number % len(TRADES)]

@@ -28,6 +28,7 @@ PRICES = Table(
             low=0,
         ),
         raw.VOLUME,
+        c.CURRENCY,
         c.text("source", "yahoo, simulated or the imported file's name."),
     ),
     by_date="date",

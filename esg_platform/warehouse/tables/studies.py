@@ -133,3 +133,34 @@ SIMULATED_PATHS = Table(
     ),
     kept=True,
 )
+
+STACK_CASE = (
+    SUBJECT,
+    c.PILLAR,
+    c.text(
+        "split", "How the test fifth is chosen: at random, or the last years.", "random", "time"
+    ),
+    c.text("industry", "The industry that it is fitted on, or (all)."),
+)
+
+STACK_SCORES = Table(
+    "studies.score_stack_scores",
+    "Test errors of the stack, its parts, the networks and last year's score, in points.",
+    key=(*STACK_CASE, ENTRY),
+    values=(
+        c.count("train_rows", "Firm-years in training."),
+        c.count("test_rows", "Firm-years in the test."),
+        RMSE,
+        c.number("mae", "Mean absolute error.", 0),
+        c.number("r2", "Share of the test scores' variance that is explained."),
+    ),
+    kept=True,
+)
+
+STACK_IMPORTANCE = Table(
+    "studies.score_stack_importance",
+    "The learners' split gains, weighted by their coefficients in the stack.",
+    key=(*STACK_CASE, c.text("input", "The input.")),
+    values=(c.number("importance", "Its share of the total.", 0),),
+    kept=True,
+)

@@ -1,0 +1,224 @@
+"""Predicts the change in a score with ridge regression and shallow trees, averaged.
+
+Firms are split into folds. The folds' models are averaged for the forecast, and their errors on the
+firms left out give its interval and calibrate its downgrade probability.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from esg_platform.features.arrays import Array
+from esg_platform.models.base import FitError, Model, Training
+from esg_platform.models.scores import FACT, OUTPUTS
+from esg_platform.models.scores.stack import FEWEST_ROWS, Scaler
+
+PILLARS = ("esg", "e", "s", "g")
+BOOKKEEPING = ["fold", "firm_year", "fall"]
+FOLDS = 3
+MOST_ROWS = 40_000
+CALIBRATION_DAYS = np.timedelta64(3 * 366, "D")
+INTERVAL_DAYS = np.timedelta64(360, "D")
+FEWEST_FOR_BOUNDS = 300
+FEWEST_DOWNGRADES = 10
+SHRINKAGE = 5  # a group of this many firms shows half its gap to all firms
+
+
+def score_inputs(panel: pl.DataFrame) -> pl.DataFrame:
+    """An input's name is its driver, two underscores, and a detail."""
+    level, change, peers = pl.col("level"), pl.col("change"), ["pool", "date"]
+
+    def group_mean(values: pl.Expr, group: str) -> pl.Expr:
+        total, count = values.sum().over(*peers, group), values.count().over(*peers, group)
+        return (total + SHRINKAGE * values.mean().over(peers)) / (count + SHRINKAGE)
+
+    series = ["pool", "symbol"]
+    firm = ["provider", "scale", "symbol", "date"]
+    own = {
+        "level": level - level.mean().over(peers),
+        "change": change,
+        "gap": level - pl.col("own_level"),
+    }
+    pillars = {
+        f"other_pillars__{pillar}_{name}": pl.when(pl.col("pillar") == pillar)
+        .then(name)
+        .max()
+        .over(firm)
+        for pillar in PILLARS
+        for name in own
+    }
+    facts = sorted(name for name in panel.columns if name.startswith(FACT))
+    rows = panel.select(
+        *BOOKKEEPING,
+        *firm,
+        "pillar",
+        "pool",
+        "years_ahead",
+        **own,
+        score_level__own=level,
+        score_level__is_worst=level == 0,
+        score_level__squared=level**2,
+        own_history__change=change,
+        own_history__size=change.abs(),
+        own_history__earlier=pl.col("earlier"),
+        own_history__quarter=pl.col("quarter"),
+        own_history__gap=own["gap"],
+        own_history__recent_gap=(level - level.ewm_mean(half_life=6)).over(series),
+        own_history__below_peak=(level - level.cum_max()).over(series),
+        own_history__above_low=(level - level.cum_min()).over(series),
+        own_history__swings=change.abs().ewm_mean(half_life=12, ignore_nulls=True).over(series),
+        own_history__years=(1 + pl.col("years_rated")).log(),
+        own_history__is_new=pl.col("years_rated") < 1,
+        sector__gap=level - group_mean(level, "sector"),
+        sector__change=group_mean(change, "sector") - change.mean().over(peers),
+        country__gap=level - group_mean(level, "country"),
+        country__change=group_mean(change, "country") - change.mean().over(peers),
+        **{
+            name.replace(FACT, "fundamentals__"): (
+                pl.col(name).rank() / (pl.col(name).count() + 1)
+            ).over(peers)
+            for name in facts
+        },
+    )
+    undisclosed = pl.col("^fundamentals__.*$").is_null().name.suffix(" undisclosed")
+    rows = rows.with_columns(undisclosed, **pillars).drop(*firm, "pillar", "pool", *own)
+    return rows.with_columns(pl.exclude(BOOKKEEPING).cast(pl.Float32))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    scaler: Scaler
+    slopes: Array  # the ridge's, with its intercept last
+    trees: list[Any]
+    spread: list[Any]
+    bounds: Array
+    classifier: Any  # None where there are too few downgrades
+    base_rate: float
+
+
+@dataclass(frozen=True)
+class ScoreEnsemble(Model):
+    pooled = True
+    min_rows = 0
+    outputs = len(OUTPUTS)
+
+    penalty: float = 400
+    trees: int = 150
+    learning_rate: float = 0.04
+    leaves: int = 8
+    firm_years_per_leaf: int = 30
+
+    inputs = staticmethod(score_inputs)
+
+    def fit(self, training: Training, seed: int) -> Fitted:
+        from sklearn.linear_model import LogisticRegression
+
+        rows = np.flatnonzero(np.isfinite(training.targets[:, 0]))[-MOST_ROWS:]
+        known, changes = training.inputs[rows], training.targets[rows, 0]
+        firm_years, folds = known["firm_year"].n_unique(), known["fold"].to_numpy() % FOLDS
+        if firm_years < FEWEST_ROWS or len(set(folds)) < FOLDS:
+            raise FitError(f"it needs {FEWEST_ROWS} firm-years with a known next score")
+        copies = len(rows) / firm_years  # each firm-year has a row for each origin
+        scaler = Scaler.of(known.drop(BOOKKEEPING))
+        scaled, linear = scaler(known), _linear(scaler(known), known)
+        out_of_fold, slopes, trees = np.empty(len(rows)), [], []
+        for fold in range(FOLDS):
+            train, test = folds != fold, folds == fold
+            ridge = np.diag([self.penalty * copies] * scaled.shape[1] + [1e-6])
+            slopes.append(
+                np.linalg.solve(
+                    linear[train].T @ linear[train] + ridge, linear[train].T @ changes[train]
+                )
+            )
+            trees.append(
+                self._grow(scaled[train], changes[train], copies, seed + fold, "l2", self.trees)
+            )
+            out_of_fold[test] = (linear[test] @ slopes[-1] + trees[-1].predict(scaled[test])) / 2
+
+        errors = changes - out_of_fold
+        spreads, spread, dates = np.empty(len(rows)), [], training.dates[rows]
+        for fold in range(FOLDS):
+            train, test = folds != fold, folds == fold
+            sizes = np.abs(errors[train]) + 1e-3
+            spread.append(
+                self._grow(scaled[train], sizes, 3 * copies, seed, "gamma", self.trees // 3)
+            )
+            spreads[test] = spread[-1].predict(scaled[test])
+        recent = dates >= dates.max() - CALIBRATION_DAYS
+        fell, classifier = (changes <= known["fall"].to_numpy())[recent], None
+        if min(fell.sum(), (~fell).sum()) >= FEWEST_DOWNGRADES * copies:
+            classifier = LogisticRegression().fit(
+                _odds_inputs(out_of_fold, spreads, known)[recent], fell
+            )
+        # Errors shrink and swell with a provider's method, so the bounds follow the newest ones.
+        newest = max((dates > dates.max() - INTERVAL_DAYS).sum(), round(FEWEST_FOR_BOUNDS * copies))
+        bounds = np.quantile((errors / spreads)[-newest:], [0.05, 0.95])
+        return Fitted(
+            scaler, np.mean(slopes, axis=0), trees, spread, bounds, classifier, fell.mean()
+        )
+
+    def predict(self, fitted: Fitted, inputs: pl.DataFrame, first: int) -> Array:
+        rows = inputs[first:]
+        scaled = fitted.scaler(rows)
+        by_trees, spreads = (
+            np.mean([trees.predict(scaled) for trees in folds], axis=0)
+            for folds in (fitted.trees, fitted.spread)
+        )
+        change = (_linear(scaled, rows) @ fitted.slopes + by_trees) / 2
+        chance = np.full(len(change), fitted.base_rate)
+        if fitted.classifier:
+            chance = fitted.classifier.predict_proba(_odds_inputs(change, spreads, rows))[:, 1]
+        return np.column_stack([change, change[:, None] + np.outer(spreads, fitted.bounds), chance])
+
+    def explain(self, fitted: Fitted, inputs: pl.DataFrame) -> list[pl.DataFrame]:
+        scaled = fitted.scaler(inputs)
+        by_trees = np.mean(
+            [trees.predict(scaled, pred_contrib=True) for trees in fitted.trees], axis=0
+        )
+        shap = (_linear(scaled, inputs) * fitted.slopes + by_trees)[:, :-1] / 2
+        found = dict(zip(fitted.scaler.names, shap.T, strict=True))
+        # Every pool answers with the same columns, whichever of them it has data for.
+        return [
+            pl.DataFrame(
+                {
+                    name: found.get(name, np.zeros(len(shap)))
+                    for name in inputs.drop(BOOKKEEPING).columns
+                }
+            )
+        ]
+
+    def _grow(
+        self, inputs: Array, target: Array, copies: float, seed: int, objective: str, trees: int
+    ) -> Any:
+        import lightgbm
+
+        settings = {
+            "objective": objective,
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves,
+            "min_data_in_leaf": round(self.firm_years_per_leaf * copies),
+            "feature_fraction": 0.4,
+            "extra_trees": True,
+            "max_bin": 31,
+            "force_col_wise": True,
+            "seed": seed,
+            "num_threads": 1,
+            "verbose": -1,
+        }
+        return lightgbm.train(settings, lightgbm.Dataset(inputs, target), trees)
+
+
+def _linear(scaled: Array, rows: pl.DataFrame) -> Array:
+    """A monthly score has only the rest of the year in which to move."""
+    return (
+        np.column_stack([scaled.clip(-4, 4), np.ones(len(scaled))])
+        * rows[["years_ahead"]].to_numpy()
+    )
+
+
+def _odds_inputs(change: Array, spreads: Array, rows: pl.DataFrame) -> Array:
+    return np.column_stack(
+        [change / spreads, rows["fall"].to_numpy() / spreads, np.log(spreads)]
+    ).clip(-10, 10)
