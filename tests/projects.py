@@ -29,7 +29,8 @@ def esg(*arguments):
     with (
         mock.patch.object(sys, "argv", ["esg", *map(str, arguments)]),
         contextlib.redirect_stdout(printed),
-        contextlib.redirect_stderr(printed),
+        # Not a redirect: TensorFlow's log handler closes a stream that is no longer sys.stderr.
+        mock.patch.object(sys.stderr, "write", printed.write),
     ):
         try:
             main()

@@ -20,10 +20,11 @@ from esg_platform.warehouse.tables import core, features, forecasts
 
 HORIZONS = sorted({*volatility.HORIZONS, *risk.HORIZONS})
 DAILY_BARS = """
-select returns.* exclude (frequency), adjusted_close, currency, is_simulated, macro.* exclude (date)
+select returns.* exclude (frequency), adjusted_close, is_simulated,
+    coalesce(prices.currency, securities.currency) as currency, macro.* exclude (date)
 from core.returns as returns
-join core.prices using (symbol, frequency, date)
-join core.securities using (symbol)
+join core.prices as prices using (symbol, frequency, date)
+join core.securities as securities using (symbol)
 left join features.macro as macro using (date)
 where frequency = 'daily'
 """

@@ -31,12 +31,13 @@ def learner(name: str, trees: int, depth: int, seed: int) -> Any:
     from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
     from xgboost import XGBRegressor
 
-    kind, own = {
+    kinds: dict[str, tuple[Any, dict[str, Any]]] = {
         "rf": (RandomForestRegressor, {}),
         "gbdt": (GradientBoostingRegressor, {}),
         "xgboost": (XGBRegressor, {"n_jobs": 1}),
         "lightgbm": (LGBMRegressor, {"n_jobs": 1, "verbose": -1, "importance_type": "gain"}),
-    }[name]
+    }
+    kind, own = kinds[name]
     return kind(n_estimators=trees, max_depth=depth, random_state=seed, **own)
 
 
