@@ -10,6 +10,7 @@ from unittest import mock
 import polars as pl
 
 from esg_platform.cli import main
+from esg_platform.models.scores import stack
 from esg_platform.project import Project
 from esg_platform.sources.simulated.market import simulate_market
 from esg_platform.warehouse.reader import published
@@ -77,3 +78,8 @@ def small_market(firms=3, start=dt.date(2016, 1, 1), end=dt.date(2021, 6, 30), s
     market = simulate_market(firms, start, end, seed)
     prices = market.prices.drop("true_variance", "frequency")
     return prices.with_columns(pl.col("symbol").str.strip_suffix(".SIM")), market.macro
+
+
+def small_stack():
+    """The paper's stack makes 44 fits of full-sized learners, which tests need not wait for."""
+    return mock.patch.dict(stack.LEARNERS, dict.fromkeys(stack.LEARNERS, (8, 3)))

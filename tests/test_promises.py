@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 from esg_platform.models.volatility import neural, registry
 from esg_platform.sources.simulated.ratings import simulate_ratings
 from esg_platform.warehouse.catalog import catalog
-from tests.projects import SETTINGS, Workspace, small_market
+from tests.projects import SETTINGS, Workspace, small_market, small_stack
 
 pytestmark = pytest.mark.xdist_group("promises")
 
@@ -81,8 +81,8 @@ def assert_same(one, other, query):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def brief_network_training():
-    with mock.patch.multiple(neural, TRAINING_ROWS=512, VALIDATION_ROWS=256):
+def brief_training():
+    with mock.patch.multiple(neural, TRAINING_ROWS=512, VALIDATION_ROWS=256), small_stack():
         yield
 
 
@@ -115,9 +115,9 @@ def test_more_days_equal_a_rebuild_and_never_wait_for_a_reader(cut, whole, tmp_p
         assert reader.communicate("\n")[0].strip() == str(CUT)
     assert_same(nightly, whole, f"from forecasts.volatility where origin_date <= '{NEXT_DAY}'")
 
-    fits = nightly.sql("from ops.models").height
+    fits = nightly.sql("from ops.models where refit_date < '2021-04-01'").height
     refreshed(nightly, END)
-    assert nightly.sql("from ops.models").height == fits
+    assert nightly.sql("from ops.models where refit_date < '2021-04-01'").height == fits
     for table in DERIVED:
         assert_same(nightly, whole, f"from {table}")
     assert_same(cut, nightly, f"from ledger.volatility where origin_date = '{CUT}'")

@@ -66,7 +66,7 @@ def demo(
             folder,
             DEMO_MARK
             + _settings_text(Preset.files)
-            .replace("2015-01-01", "2024-01-01")
+            .replace("2015-01-01", "2024-07-01")
             .replace("= 0.05", "= 0.02")
             + DEMO_PROVIDER,
         )

@@ -23,7 +23,8 @@ DRIVERS_KEPT = 3
 def july_refits(start: dt.date, panel: Panel) -> list[dt.date]:
     """Just after the usual lag has made the last year's scores known."""
     return [
-        dt.date(year, 7, 1) for year in range(start.year - 1, (panel.last_date or start).year + 1)
+        dt.date(year, 7, 1)
+        for year in range(start.year - (start.month < 7), (panel.last_date or start).year + 1)
     ]
 
 

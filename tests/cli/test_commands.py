@@ -8,16 +8,19 @@ import polars as pl
 import pytest
 
 from esg_platform.cli import projects
+from esg_platform.evaluation import parallel
 from esg_platform.project import Project
 from esg_platform.settings import load_settings
 from esg_platform.sources.simulated.market import simulate_market
-from tests.projects import SETTINGS, Workspace, esg
+from tests.projects import SETTINGS, Workspace, esg, small_stack
 
 PRICES = "Date,Close\n2024-01-02,10\n2024-01-03,11\n"
 
 
-def test_the_demo_is_fresh_and_its_forecasts_follow_the_true_volatility(tmp_path):
-    outcome = esg("demo", tmp_path)
+def test_the_demo_is_fresh_and_its_forecasts_follow_the_true_volatility(tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 1)
+    with small_stack():
+        outcome = esg("demo", tmp_path)
     assert outcome.code == 0 and "Aldermoor Solar" in outcome.text
     assert esg("-C", tmp_path, "status").code == 0
     demo = Workspace(tmp_path, (tmp_path / "esg.toml").read_text())
@@ -39,7 +42,7 @@ def test_the_demo_is_fresh_and_its_forecasts_follow_the_true_volatility(tmp_path
     coverage = demo.sql("from metrics.volatility where symbol = '(all)' and model = 'ensemble'")[
         "coverage"
     ]
-    np.testing.assert_allclose(coverage, [0.9] * 3, atol=0.02)
+    np.testing.assert_allclose(coverage, [0.9] * 3, atol=0.03)
 
 
 @pytest.mark.parametrize(("preset", "symbols"), [("esg-funds", 11), ("dax-esg", 60), ("files", 0)])

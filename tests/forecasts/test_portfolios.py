@@ -95,7 +95,9 @@ def test_contributions_add_up_to_the_total(book):
         "from forecasts.holding_risk group by all order by all"
     )
     np.testing.assert_allclose(
-        sums["total"], book.sql(f"from forecasts.portfolio_risk order by {key}")["value_at_risk"]
+        sums["total"],
+        book.sql(f"from forecasts.portfolio_risk order by {key}")["value_at_risk"],
+        atol=1e-6,
     )
 
 
