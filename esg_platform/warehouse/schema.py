@@ -38,7 +38,17 @@ def create(connection: duckdb.DuckDBPyConnection, table: Table) -> None:
 def align(connection: duckdb.DuckDBPyConnection, tables: Iterable[Table]) -> list[str]:
     """Makes every table match its declaration. Derived ones that differ are emptied, and named."""
     emptied = []
+    kinds = dict(
+        connection.sql(
+            "select table_schema || '.' || table_name, if(table_type = 'VIEW', 'view', 'table') "
+            "from information_schema.tables"
+        ).fetchall()
+    )
     for table in tables:
+        kind = "view" if table.is_view else "table"
+        if kinds.get(table.name, kind) != kind and not table.kept:
+            connection.sql(f"drop {kinds[table.name]} {table.name}")
+            emptied.append(table.name)
         create(connection, table)
         found = connection.sql(f"select column_name, column_type from (describe {table.name})")
         declared = {column.name: column.type for column in table.columns}
@@ -48,7 +58,6 @@ def align(connection: duckdb.DuckDBPyConnection, tables: Iterable[Table]) -> lis
             connection.sql(f"drop table {table.name}")
             create(connection, table)
             emptied.append(table.name)
-        kind = "view" if table.is_view else "table"
         comments = {f"{kind} {table.name}": table.description}
         comments |= {f'column {table.name}."{c.name}"': c.meaning for c in table.columns}
         for target, comment in comments.items():

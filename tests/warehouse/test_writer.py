@@ -67,6 +67,8 @@ def test_migrations_run_once_and_a_newer_warehouse_is_refused(workspace, monkeyp
 def test_a_derived_table_of_an_older_shape_is_rebuilt(workspace):
     workspace.load("prices", PRICES)
     with duckdb.connect(workspace.project.warehouse) as older:
+        older.sql("drop view forecasts.latest_risk")
+        older.sql("create table forecasts.latest_risk (symbol varchar)")
         older.sql("alter table core.prices drop column source")
         older.sql("update ops.state set value = 'older' where name = 'code' or name like 'step %'")
     workspace.load("macro", "DATE,UNRATE\n2024-01-01,3.7\n")
