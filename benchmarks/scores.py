@@ -64,7 +64,7 @@ def time_fits(project: Project) -> None:
     report(
         f"one fit on {known.height:,} firm-years",
         timed(lambda: model.fit(training, 0), 2)[0],
-        timed(lambda: peer.fit(values, target), 2)[0],
+        timed(lambda: peer.fit(values, target))[0],
     )
 
 

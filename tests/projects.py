@@ -82,4 +82,4 @@ def small_market(firms=3, start=dt.date(2016, 1, 1), end=dt.date(2021, 6, 30), s
 
 def small_stack():
     """The paper's stack makes 44 fits of full-sized learners, which tests need not wait for."""
-    return mock.patch.dict(stack.LEARNERS, dict.fromkeys(stack.LEARNERS, (8, 3)))
+    return mock.patch.dict(stack.LEARNERS, dict.fromkeys(stack.LEARNERS, (30, 3)))

@@ -21,7 +21,7 @@ PAPER_FIELDS = [
     "employees", "directors", "female_directors_share", "independent_directors",
     "carbon_emissions", "carbon_per_capita", "carbon_intensity",
 ]  # fmt: skip
-FOLDS = 10
+FOLDS, QUICK_FOLDS = 10, 3
 FEWEST_ROWS = 100
 MOST_NIGHTLY_ROWS = 5000
 
@@ -73,18 +73,27 @@ class BaseLearners:
 
 
 def fit_base_learners(
-    inputs: Array, target: Array, seed: int, sizes: Mapping[str, tuple[int, int]] = LEARNERS
+    inputs: Array,
+    target: Array,
+    seed: int,
+    sizes: Mapping[str, tuple[int, int]] = LEARNERS,
+    quick: bool = False,
 ) -> BaseLearners:
+    """`quick` fits the same learners, and finds their errors with 13 fits instead of 44: by three
+    folds, and for the forest from the rows that each tree left out."""
     from sklearn.model_selection import KFold, cross_val_predict
 
     models = {name: learner(name, *size, seed) for name, size in sizes.items()}
-    folds = KFold(FOLDS, shuffle=True, random_state=seed)
-    out_of_fold = np.column_stack(
-        [cross_val_predict(m, inputs, target, cv=folds) for m in models.values()]
-    )
-    return BaseLearners(
-        {name: model.fit(inputs, target) for name, model in models.items()}, out_of_fold
-    )
+    models["rf"].set_params(oob_score=quick)
+    fitted = {name: model.fit(inputs, target) for name, model in models.items()}
+    folds = KFold(QUICK_FOLDS if quick else FOLDS, shuffle=True, random_state=seed)
+    out_of_fold = [
+        model.oob_prediction_
+        if quick and name == "rf"
+        else cross_val_predict(model, inputs, target, cv=folds)
+        for name, model in fitted.items()
+    ]
+    return BaseLearners(fitted, np.column_stack(out_of_fold))
 
 
 def paper_inputs(panel: pl.DataFrame) -> pl.DataFrame:
@@ -117,7 +126,7 @@ class Stack(Model):
             Scaler.of(known.drop("firm_year", "change")),
             (known["level"] + known["change"]).to_numpy(),
         )
-        base = fit_base_learners(scaler(known), target, seed)
+        base = fit_base_learners(scaler(known), target, seed, quick=True)
         return scaler, base, BayesianRidge(**RIDGE).fit(base.out_of_fold, target)
 
     def predict(self, fitted: Any, inputs: pl.DataFrame, first: int) -> Array:
