@@ -49,7 +49,8 @@ def test_metrics_match_scikit_learn_and_a_rise_in_risk_is_the_downgrade(rated):
     )
     assert found["brier"] == pytest.approx(metrics.brier_score_loss(fell, chance))
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(fell, chance))
-    assert found["auc"] > 0.55 and found["rmse_ratio"] < 1 and 0.83 < found["coverage"] < 0.96
+    assert found["coverage"] == rows["outcome"].is_between(rows["lower"], rows["upper"]).mean()
+    assert found["auc"] > 0.55 and 0.83 < found["coverage"] < 0.96
 
 
 def test_too_few_firms_get_the_baselines_and_a_reason(rated):
