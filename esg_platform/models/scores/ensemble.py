@@ -137,15 +137,15 @@ class ScoreEnsemble(Model):
             )
             out_of_fold[test] = (linear[test] @ slopes[-1] + trees[-1].predict(scaled[test])) / 2
 
-        errors = changes - out_of_fold
+        errors, reach = changes - out_of_fold, _reach(known)
         spreads, spread, dates = np.empty(len(rows)), [], training.dates[rows]
         for fold in range(FOLDS):
             train, test = folds != fold, folds == fold
-            sizes = np.abs(errors[train]) + 1e-3
+            sizes = np.abs(errors[train]) / reach[train] + 1e-3
             spread.append(
                 self._grow(scaled[train], sizes, 3 * copies, seed, "gamma", self.trees // 3)
             )
-            spreads[test] = spread[-1].predict(scaled[test])
+            spreads[test] = spread[-1].predict(scaled[test]) * reach[test]
         recent = dates >= dates.max() - CALIBRATION_DAYS
         fell, classifier = (changes <= known["fall"].to_numpy())[recent], None
         if min(fell.sum(), (~fell).sum()) >= FEWEST_DOWNGRADES * copies:
@@ -166,6 +166,7 @@ class ScoreEnsemble(Model):
             np.mean([trees.predict(scaled) for trees in folds], axis=0)
             for folds in (fitted.trees, fitted.spread)
         )
+        spreads *= _reach(rows)
         change = (_linear(scaled, rows) @ fitted.slopes + by_trees) / 2
         chance = np.full(len(change), fitted.base_rate)
         if fitted.classifier:
@@ -216,6 +217,11 @@ def _linear(scaled: Array, rows: pl.DataFrame) -> Array:
         np.column_stack([scaled.clip(-4, 4), np.ones(len(scaled))])
         * rows[["years_ahead"]].to_numpy()
     )
+
+
+def _reach(rows: pl.DataFrame) -> Array:
+    """Errors grow with the root of the time ahead, as a random walk's do."""
+    return rows["years_ahead"].sqrt().to_numpy()
 
 
 def _odds_inputs(change: Array, spreads: Array, rows: pl.DataFrame) -> Array:
