@@ -1,7 +1,9 @@
 """Runs a job in this process, and records it in the project's Dagster history."""
 
 import shutil
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
@@ -57,11 +59,40 @@ def run_study(project: Project, study: Study, config: dict[str, Any], say: Say) 
     )
 
 
+@contextmanager
+def _history_held_open() -> Iterator[None]:
+    """Dagster connects to SQLite anew for each event, and closing a file's last connection flushes
+    and removes its log. One idle connection to each file spares that, hundreds of times a run."""
+    from sqlalchemy import Engine, event
+
+    idle: dict[str, sqlite3.Connection] = {}
+
+    def hold(connection: Any, _: object) -> None:
+        if isinstance(connection, sqlite3.Connection):
+            connection.execute("pragma synchronous = normal")  # safe with a write-ahead log
+            file = connection.execute("pragma database_list").fetchone()[2]
+            if file and file not in idle:
+                idle[file] = sqlite3.connect(file, check_same_thread=False)
+            if file:
+                idle[file].execute("pragma user_version").fetchall()  # attaches it to the log
+
+    event.listen(Engine, "connect", hold)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "connect", hold)
+        for connection in idle.values():
+            connection.close()
+
+
 def _execute(
     project: Project, job: dg.JobDefinition, config: dict[str, Any], **options: Any
 ) -> dg.ExecuteInProcessResult:
     prepare_dagster_home(project)
-    with dg.DagsterInstance.from_config(str(project.dagster_home)) as instance:
+    with (
+        dg.DagsterInstance.from_config(str(project.dagster_home)) as instance,
+        _history_held_open(),
+    ):
         try:
             return job.execute_in_process(QUIET | config, instance, **options)
         except dg.DagsterExecutionInterruptedError:
