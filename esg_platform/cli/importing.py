@@ -1,8 +1,9 @@
 """Commands that bring users' files in, list them and withdraw them."""
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -59,8 +60,7 @@ def import_files(
 ) -> None:
     """Read files, keep them, and say what was understood. Each is stored whole or not at all."""
     from esg_platform.ingest.core import publish_core
-    from esg_platform.ingest.imports import import_file, understand
-    from esg_platform.settings import load_settings
+    from esg_platform.ingest.imports import DryRun, import_file
     from esg_platform.sources.files import ReadOptions
     from esg_platform.warehouse.steps import open_run
 
@@ -69,27 +69,26 @@ def import_files(
     }
     options = ReadOptions(**chosen, columns=pairs("--column", "ROLE=HEADER", column or []))
     project, known = Project.at(context.obj), known_on.date() if known_on else None
+
+    def attempt(handle: Callable[..., str]) -> Iterator[str | UserError]:
+        for file in files:
+            try:
+                yield handle(kind.value, file, options, known)
+            except UserError as error:
+                yield error
+
     if dry_run:
-        settings = load_settings(project)
-        refused = _each(
-            files,
-            lambda file: (
-                f"{file.name}: {understand(settings, kind.value, file, options, known)[1]}"
-            ),
-        )
+        outcomes = list(attempt(DryRun(project).read))
     else:
         with open_run(project) as run:
-            try:
-                refused = _each(
-                    files, lambda file: import_file(run, kind.value, file, options, known)
-                )
-                if refused < len(files):
-                    publish_core(run)
-            except BaseException:
-                if not run.store.is_published:  # though the lines above may say "import 7"
-                    typer.echo("No file was stored.", err=True)
-                raise
-    raise typer.Exit(1 if refused else 0)
+            outcomes = list(attempt(partial(import_file, run)))
+            if any(isinstance(outcome, str) for outcome in outcomes):
+                publish_core(run)
+    # Only now is it true that a file was imported, and a closed pipe cannot undo it.
+    for outcome in outcomes:
+        is_refused = isinstance(outcome, UserError)
+        typer.echo(f"Refused: {outcome}" if is_refused else outcome, err=is_refused)
+    raise typer.Exit(0 if all(isinstance(outcome, str) for outcome in outcomes) else 1)
 
 
 def imports(
@@ -119,15 +118,3 @@ def pairs(option: str, form: str, texts: list[str]) -> dict[str, str]:
         if "=" not in text:
             raise UserError(f"{option} takes {form}, not {text!r}.")
     return {left.strip(): right.strip() for left, right in (text.split("=", 1) for text in texts)}
-
-
-def _each(files: list[Path], handle: Callable[[Path], str]) -> int:
-    """Returns how many were refused."""
-    refused = 0
-    for file in files:
-        try:
-            print(handle(file), flush=True)
-        except UserError as error:
-            refused += 1
-            typer.echo(f"Refused: {error}", err=True)
-    return refused

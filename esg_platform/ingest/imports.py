@@ -3,6 +3,7 @@
 import datetime as dt
 import hashlib
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -12,9 +13,11 @@ from esg_platform.errors import UserError
 from esg_platform.ingest.deliveries import deliver
 from esg_platform.ingest.restated import restore_restated
 from esg_platform.ingest.summary import summarise
-from esg_platform.settings import Settings
+from esg_platform.project import Project
+from esg_platform.settings import Settings, load_settings
 from esg_platform.sources.files import Reading, ReadOptions, read
 from esg_platform.warehouse.journal import utc_now
+from esg_platform.warehouse.reader import published
 from esg_platform.warehouse.steps import Run
 from esg_platform.warehouse.store import Store
 from esg_platform.warehouse.table import Table
@@ -29,9 +32,9 @@ RAW_TABLES = {
     "securities": raw.SECURITIES,
     "holdings": raw.HOLDINGS,
 }
-ONLY_MONTHLY = """
-select symbol from raw.prices join ops.imports using (import_id) where withdrawn_at is null
-group by symbol having bool_and(frequency = 'monthly')
+PRICE_SERIES = """
+select distinct symbol, frequency from raw.prices join ops.imports using (import_id)
+where withdrawn_at is null
 """
 UNUSED_CELLS = """
 select 'set aside' as kind, name as subject, place || ': ' || reason as reason
@@ -39,13 +42,36 @@ from raw.set_aside join ops.imports using (import_id) where withdrawn_at is null
 """
 
 
-def understand(
-    settings: Settings, kind: str, file: Path, options: ReadOptions, known_on: dt.date | None
+class DryRun:
+    """Reads files as importing them in turn would, and stores nothing."""
+
+    def __init__(self, project: Project) -> None:
+        self._settings = load_settings(project)
+        self._series: set[tuple[str, str]] = set()
+        if project.warehouse.exists():
+            with published(project) as warehouse:
+                self._series.update(warehouse.sql(PRICE_SERIES).fetchall())
+
+    def read(self, kind: str, file: Path, options: ReadOptions, known_on: dt.date | None) -> str:
+        reading, summary = _understand(self._settings, self._series, kind, file, options, known_on)
+        if kind == "prices":
+            self._series.update(reading.rows.select("symbol", "frequency").unique().rows())
+        return f"{file.name}: {summary}"
+
+
+def _understand(
+    settings: Settings,
+    price_series: Iterable[tuple[str, str]],
+    kind: str,
+    file: Path,
+    options: ReadOptions,
+    known_on: dt.date | None,
 ) -> tuple[Reading, str]:
-    """The file's rows and a summary of how they were read. Stores nothing."""
+    """The file's rows and a summary of how they were read."""
     if known_on and kind in ("prices", "securities", "holdings"):
         raise UserError(f"{file}: --known-on does not apply to {kind}.")
-    reading = read(kind, file, options.model_copy(update={"providers": settings.all_providers()}))
+    known = {"providers": settings.all_providers(), "price_series": frozenset(price_series)}
+    reading = read(kind, file, options.model_copy(update=known))
     if known_on:
         described = "date" if kind == "macro" else "period_end"
         early = reading.rows.filter(pl.col("release_date").is_null(), pl.col(described) > known_on)
@@ -59,11 +85,9 @@ def understand(
 def import_file(
     run: Run, kind: str, file: Path, options: ReadOptions, known_on: dt.date | None
 ) -> str:
-    """Returns what to tell the user."""
-    if kind == "prices":
-        monthly = frozenset(run.store.query(ONLY_MONTHLY)["symbol"])
-        options = options.model_copy(update={"monthly_symbols": monthly})
-    reading, summary = understand(run.settings, kind, file, options, known_on)
+    """Returns what to tell the user once the run has published."""
+    series = run.store.execute(PRICE_SERIES) if kind == "prices" else []
+    reading, summary = _understand(run.settings, series, kind, file, options, known_on)
     arriving = shutil.copyfile(file, run.project.work / "arriving")
     with arriving.open("rb") as stream:
         content = hashlib.file_digest(stream, "sha256").hexdigest()

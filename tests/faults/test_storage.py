@@ -45,7 +45,7 @@ def test_a_full_disk_leaves_the_warehouse(night, next_day, room):
     with files_limited_to(len(before) + room):
         outcome = night.attempt("import", "prices", next_day)
     assert_fails_in_a_line(outcome, "File too large")
-    assert (": import 2" in outcome.text) == ("No file was stored" in outcome.text) == (room > 0)
+    assert ": import 2" not in outcome.text
     assert night.project.warehouse.read_bytes() == before
     assert not (night.project.work / "database").exists()
 

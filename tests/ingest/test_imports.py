@@ -1,8 +1,12 @@
 import datetime as dt
+import inspect
+from unittest import mock
 
 import polars as pl
 import pytest
 
+from esg_platform.cli.importing import import_files
+from esg_platform.settings import InboxRule
 from esg_platform.warehouse.journal import utc_now
 from tests.projects import SETTINGS, Workspace
 
@@ -18,6 +22,31 @@ def test_the_same_file_twice_changes_nothing_and_a_dry_run_stores_nothing(worksp
     workspace.load("scores", SCORES, *LSEG)
     assert "nothing changes" in workspace.load("scores", SCORES, *LSEG)
     assert workspace.sql("from raw.scores").height == 1
+
+
+def test_a_dry_run_continues_a_monthly_series_as_the_import_does(workspace):
+    history = workspace.file("history.csv", "Date,Close\n2024-01-31,10\n2024-02-29,11\n")
+    march = workspace.file("march.csv", "Date,Close\n2024-03-28,12\n")
+
+    def frequencies(*arguments):
+        text = workspace.run("import", "prices", *arguments, "--symbol", "A")
+        return [line.split()[-1] for line in text.splitlines() if "frequency: " in line]
+
+    assert frequencies(march, "--dry-run") == ["daily"]
+    assert frequencies(history, march, "--dry-run") == ["monthly", "monthly"]
+    assert frequencies(history) == frequencies(march, "--dry-run") == ["monthly"]
+    assert frequencies(march) == ["monthly"]
+
+
+def test_a_closed_pipe_undoes_no_import(workspace):
+    with mock.patch("typer.echo", side_effect=OSError("Broken pipe")):
+        outcome = workspace.attempt("import", "prices", workspace.file("a.csv", PRICES))
+    assert outcome.code == 1 and workspace.sql("from core.prices").height == 2
+
+
+def test_the_command_and_the_inbox_take_the_same_options():
+    options = inspect.signature(import_files).parameters.keys() - {"context", "kind", "dry_run"}
+    assert options ^ InboxRule.model_fields.keys() == {"files", "pattern", "column", "columns"}
 
 
 def test_a_restatement_is_a_new_vintage_until_it_is_withdrawn(workspace):

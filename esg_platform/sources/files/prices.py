@@ -28,7 +28,7 @@ def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
     table.require("close")
     table.rows = table.rows.with_columns(currency=_currency(table, options, priced_by))
     table.sort_unique("symbol", "date")
-    monthly = _monthly_symbols(table, options.monthly_symbols)
+    monthly = _monthly_symbols(table, options.price_series)
     is_monthly = pl.col("symbol").is_in(monthly) if monthly else pl.lit(False)
     if monthly:
         table.notes.append("Monthly bars are dated at the end of their month.")
@@ -76,7 +76,7 @@ def _currency(table: Table, options: ReadOptions, priced_by: str) -> pl.Expr:
     return pl.lit(currency_code(unit[1]) if unit and not others else None, pl.String)
 
 
-def _monthly_symbols(table: Table, known: frozenset[str]) -> list[str]:
+def _monthly_symbols(table: Table, stored: frozenset[tuple[str, str]]) -> list[str]:
     """Judge each symbol by the usual gap between its bars, and a short one by the whole file."""
     days = pl.col("date").to_physical()
     # The lower quartile overlooks holidays, and the days on which a thin stock did not trade.
@@ -92,7 +92,9 @@ def _monthly_symbols(table: Table, known: frozenset[str]) -> list[str]:
             "A single date does not show the frequency; it is taken as daily, "
             "unless the symbol has only monthly bars."
         )
-        return sorted(known.intersection(gaps["symbol"]))
+        return [
+            s for s in gaps["symbol"] if (s, "monthly") in stored and (s, "daily") not in stored
+        ]
     months = pl.col("gap").is_between(*MONTH_DAYS).sum().alias("months")
     symbols = gaps.group_by("symbol").agg(usual_gap, months, pl.col("record").last(), pl.len())
     monthly = []

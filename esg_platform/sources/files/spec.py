@@ -20,8 +20,10 @@ FACTS = ("name", "isin", "sector", "country")
 
 
 class ReadOptions(FileOptions):
+    """The user's options, and what the project already knows."""
+
     providers: Mapping[str, Provider] = Field(default_factory=BUILT_IN.copy)
-    monthly_symbols: frozenset[str] = frozenset()  # those stored with monthly bars alone
+    price_series: frozenset[tuple[str, str]] = frozenset()  # stored symbols and frequencies
 
 
 @dataclass(frozen=True)
