@@ -32,7 +32,3 @@ class Column:
     @property
     def as_text(self) -> str:
         return f"to_json({self.sql})::varchar" if self.type in NESTED else f"{self.sql}::varchar"
-
-
-def literal(value: object) -> str:
-    return "'" + str(value).replace("'", "''") + "'"

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from duckdb import ConstantExpression
+
 from esg_platform.formulas import inert, inert_in_sql
-from esg_platform.reporting.export.columns import HUGE_INTEGERS, literal, quoted
+from esg_platform.reporting.export.columns import HUGE_INTEGERS
 from esg_platform.reporting.export.snapshot import Source
+from esg_platform.warehouse.quoting import quoted
 
 
 def write_parquet(source: Source, file: Path) -> int:
@@ -26,6 +29,6 @@ def write_csv(source: Source, file: Path) -> int:
 
 
 def _copy(source: Source, values: list[str], file: Path, form: str) -> int:
-    statement = f"copy ({source.query(values)}) to {literal(file)} (format {form})"
+    statement = f"copy ({source.query(values)}) to {ConstantExpression(str(file))} (format {form})"
     [(rows,)] = source.warehouse.execute(statement).fetchall()
     return rows

@@ -7,14 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from esg_platform.errors import UserError
 from esg_platform.project import Project
-from esg_platform.reporting.export.columns import Column, literal
+from esg_platform.reporting.export.columns import Column
 from esg_platform.warehouse.quoting import quoted
 from esg_platform.warehouse.reader import published
 from esg_platform.wording import some
@@ -47,7 +46,7 @@ union all
 select schema_name, view_name, comment from duckdb_views() where not internal
 """
 MEANINGS = """
-select column_name, comment from duckdb_columns() where schema_name = {} and table_name = {}
+select column_name, comment from duckdb_columns() where schema_name = ? and table_name = ?
 """
 LAST_RUN = """
 select arg_max(run_id, finished_at), max(finished_at) from ops.runs where status = 'succeeded'
@@ -98,11 +97,11 @@ def open_snapshot(project: Project, names: Sequence[str]) -> Iterator[Snapshot]:
             "memory_limit": MEMORY_LIMIT,
             "threads": min(threads, MOST_THREADS),
             # Made only if a view spills. The default folder is shared with every other reader.
-            "temp_directory": Path(tempfile.gettempdir(), f"esg-export-{uuid.uuid4().hex}"),
+            "temp_directory": f"{tempfile.gettempdir()}/esg-export-{uuid.uuid4().hex}",
             "enable_progress_bar": False,
         }
         for setting, value in settings.items():
-            warehouse.sql(f"set {setting} = {literal(value)}")
+            warehouse.sql(f"set {setting} = {duckdb.ConstantExpression(value)}")
         [(run_id, refreshed_at)] = warehouse.sql(LAST_RUN).fetchall()
         yield Snapshot(
             _find(warehouse, names or STAR_SCHEMA),
@@ -119,7 +118,7 @@ def _find(warehouse: duckdb.DuckDBPyConnection, names: Sequence[str]) -> list[So
         if name not in known:
             raise UserError(f"The warehouse has no table {name}. {_advice(name, [*known])}")
         schema, table, description = known[name]
-        meanings = dict(warehouse.sql(MEANINGS.format(literal(schema), literal(table))).fetchall())
+        meanings = dict(warehouse.sql(MEANINGS, params=[schema, table]).fetchall())
         with reading(name):
             relation = warehouse.sql(f"from {quoted(schema)}.{quoted(table)}")
             typed = zip(relation.columns, relation.types, strict=True)
