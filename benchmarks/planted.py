@@ -58,5 +58,5 @@ def planted_panel(seed: int, effect: float, firms: int = 200) -> tuple[pl.DataFr
 
 
 def planted_verdict(seed: int, effect: float, firms: int = 200) -> dict[str, Any]:
-    trials = provider_trials(*planted_panel(seed, effect, firms), "return", START, seed)
-    return judge([trials[ALL_PILLARS]])[0]
+    trials = provider_trials(*planted_panel(seed, effect, firms), {"return": seed}, START)
+    return judge([trials["return"][ALL_PILLARS]])[0]

@@ -1,6 +1,7 @@
 """Puts each provider's scores to the test, for returns and for volatility."""
 
 import datetime as dt
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -44,14 +45,20 @@ TARGETS = {"return": _for_returns, "volatility": _for_volatility}
 
 
 def provider_trials(
-    months: pl.DataFrame, scores: pl.DataFrame, target: str, start: dt.date, seed: int
-) -> dict[str, Trial]:
-    """By pillar, for one provider's scores. `months` has each firm's sector."""
+    months: pl.DataFrame, scores: pl.DataFrame, seeds: Mapping[str, int], start: dt.date
+) -> dict[str, dict[str, Trial]]:
+    """By target and pillar, for one provider's scores and the targets that `seeds` names.
+
+    `months` has each firm's sector.
+    """
     pillars = scores["pillar"].unique().sort().to_list()
+    count = len(pillars)
+    subsets = {ALL_PILLARS: [*range(2 * count)]}
+    subsets |= {pillar: [index, count + index] for index, pillar in enumerate(pillars)}
     ranks = score_ranks(months["month"], scores).join(months, on=["symbol", "month"], how="semi")
     months = months.join(ranks, on="symbol", how="semi", maintain_order="left")
     if months.is_empty():
-        return {name: Trial(0, np.zeros(0)) for name in [ALL_PILLARS, *pillars]}
+        return dict.fromkeys(seeds, dict.fromkeys(subsets, Trial(0, np.zeros(0))))
     firms = months.select("symbol", "sector").unique("symbol").sort("symbol")
     symbols, dates = firms["symbol"].to_numpy(), months["month"].to_numpy().astype("datetime64[M]")
     calendar = np.arange(dates.min(), dates.max() + 1)
@@ -62,16 +69,16 @@ def provider_trials(
         grid[month, firms["symbol"].search_sorted(rows["symbol"])] = values.to_numpy()
         return grid
 
-    usual = dense(months, TARGETS[target](months))
     by_pillar = (ranks.filter(pillar=pillar) for pillar in pillars)
     levels = np.dstack([dense(rows, rows.select("rank")) for rows in by_pillar]) / SPREAD_OF_A_RANK
     changes = np.full_like(levels, np.nan)
     changes[LOOK_BACK:] = levels[LOOK_BACK:] - levels[:-LOOK_BACK]
-    esg_inputs, count = np.dstack([levels, changes]), len(pillars)
-    grid = Grid(calendar, usual[..., 0], usual[..., 1:], esg_inputs, firms["sector"].to_list())
-    subsets = {ALL_PILLARS: [*range(2 * count)]}
-    subsets |= {pillar: [index, count + index] for index, pillar in enumerate(pillars)}
-    return try_esg(grid, subsets, np.datetime64(start, "M"), seed)
+    esg_inputs, trials = np.dstack([levels, changes]), {}
+    for target, seed in seeds.items():
+        usual = dense(months, TARGETS[target](months))
+        grid = Grid(calendar, usual[..., 0], usual[..., 1:], esg_inputs, firms["sector"].to_list())
+        trials[target] = try_esg(grid, subsets, np.datetime64(start, "M"), seed)
+    return trials
 
 
 @step(
@@ -86,10 +93,10 @@ def judge_esg_value(run: Run) -> None:
         provider = scores["provider"][0]
         rated = months.join(scores, on="symbol", how="semi", maintain_order="left")
         rated = rated.filter(pl.col("pool") == pl.min("pool"))  # the real firms, if it rates any
-        for target in TARGETS:
-            start, seed = run.settings.backtest_start, seed_of(provider, target)
-            for pillar, trial in provider_trials(rated, scores, target, start, seed).items():
-                trials[provider, target, pillar] = trial
+        seeds = {target: seed_of(provider, target) for target in TARGETS}
+        found = provider_trials(rated, scores, seeds, run.settings.backtest_start)
+        for target, by_pillar in found.items():
+            trials |= {(provider, target, pillar): trial for pillar, trial in by_pillar.items()}
     for table in (returns.ESG_VALUE, returns.ESG_VALUE_PILLARS):
         cases = [
             case for case in trials if (case[2] == ALL_PILLARS) == (table is returns.ESG_VALUE)

@@ -19,7 +19,7 @@ def test_useless_scores_do_not_help_and_a_planted_effect_does():
 
 
 def test_the_pillar_with_the_effect_is_named():
-    trials = provider_trials(*planted_panel(0, 0.03, firms=60), "return", START, 0)
+    trials = provider_trials(*planted_panel(0, 0.03, firms=60), {"return": 0}, START)["return"]
     verdicts = [row["verdict"] for row in judge([trials[pillar] for pillar in "esg"])]
     assert verdicts[0] == "helps" and "helps" not in verdicts[1:]
 
