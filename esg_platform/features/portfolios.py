@@ -19,13 +19,18 @@ def fill_in_unpriced(
 ) -> tuple[Array, Array]:
     """Holdings without prices are taken to move like the priced ones, never like cash.
 
-    Returns the weights to use, NaN if too little is priced, and the invested share that is.
+    A weight is NaN if its holding could not be valued. Returns the weights to use, NaN on a date
+    that can have no forecast, and the invested share that is priced, NaN if that is unknown.
     """
-    invested = np.abs(weights) * ~is_cash
+    is_unknown, known = np.isnan(weights).any(axis=1), np.nan_to_num(weights)
+    invested = np.abs(known) * ~is_cash
     total, priced = invested.sum(axis=1), (invested * is_priced).sum(axis=1)
-    share = np.divide(priced, total, out=np.ones_like(total), where=total > 0)
-    growth = np.divide(1, share, out=np.full_like(share, np.nan), where=share >= LEAST_PRICED_SHARE)
-    return weights * is_priced * np.where(is_cash, 1, growth[:, None]), share
+    # Cash alone is wholly priced, unless it is merely all that could be valued.
+    share = np.divide(priced, total, out=np.where(is_unknown, 0.0, 1.0), where=total > 0)
+    growth = 1 / share.clip(LEAST_PRICED_SHARE)
+    filled = known * is_priced * np.where(is_cash, 1, growth[:, None])
+    filled[(share < LEAST_PRICED_SHARE) | ~filled.any(axis=1)] = np.nan
+    return filled, np.where(is_unknown, np.nan, share)
 
 
 def covariances_with_portfolio(shocks: Array, risks: Array, horizon: int) -> Array:

@@ -54,16 +54,15 @@ def forecast_portfolios(run: Run) -> None:
     bars = run.store.query(BARS).with_columns(*deviations(), close=pl.col("close") * unit)
     currencies = dict(bars.group_by("symbol").agg(pl.col("currency").drop_nulls().last()).rows())
     histories, contributions = [features.PORTFOLIOS.empty()], [forecasts.CONTRIBUTIONS.empty()]
-    for (name,), held in (
-        run.store.read(core.HOLDINGS).partition_by("portfolio", as_dict=True).items()
-    ):
+    for held in run.store.read(core.HOLDINGS).partition_by("portfolio"):
+        name = held[0, "portfolio"]
         try:
             positions = line_up(held, bars, currencies, run.settings.base_currency)
         except UserError as error:
-            run.report("not forecast", str(name), f"portfolio {name}: {error}")
+            run.report("not forecast", name, f"portfolio {name}: {error}")
             continue
         history, shares = _measure(positions)
-        value = pl.coalesce("value", pl.lit(run.settings.portfolio_values.get(str(name))))
+        value = pl.coalesce("value", pl.lit(run.settings.portfolio_values.get(name)))
         histories.append(
             features.PORTFOLIOS.conform(history.with_columns(portfolio=pl.lit(name), value=value))
         )
@@ -71,12 +70,9 @@ def forecast_portfolios(run: Run) -> None:
             forecasts.CONTRIBUTIONS.conform(shares.with_columns(portfolio=pl.lit(name)))
         )
         if waiting := held.filter(pl.col("date") > positions.dates[-1])["date"].first():
-            run.report(
-                "missing",
-                str(name),
-                f"portfolio {name} has no prices yet for its list of {waiting!s}",
-            )
-        _report(run, str(name), positions, history, currencies)
+            reason = f"portfolio {name} has no prices yet for its list of {waiting!s}"
+            run.report("missing", name, reason)
+        _report(run, name, positions, history, currencies)
     days = pl.concat(histories)
     run.store.replace(features.PORTFOLIOS, days)
     run.store.replace(forecasts.CONTRIBUTIONS, pl.concat(contributions))
@@ -107,7 +103,7 @@ def _measure(held: Positions) -> tuple[pl.DataFrame, pl.DataFrame]:
     for horizon, deviation in held.deviations.items():
         pull = covariances_with_portfolio(shocks, held.weights @ held.loadings * deviation, horizon)
         parts = held.weights * ((pull * deviation) @ held.loadings.T)
-        variance = np.where(held.has_forecast, parts.sum(axis=1).clip(0), np.nan)
+        variance = parts.sum(axis=1).clip(0)
         history[f"deviation_{horizon}"] = np.sqrt(variance)
         newest = int(np.flatnonzero(np.isfinite(variance)).max(initial=0))
         last = {
@@ -120,9 +116,8 @@ def _measure(held: Positions) -> tuple[pl.DataFrame, pl.DataFrame]:
             ),
         }
         shares.append(pl.DataFrame(last).filter(held.is_held[newest]))
-    return pl.DataFrame(history).fill_nan(None).drop_nulls("deviation_1"), pl.concat(
-        shares
-    ).fill_nan(None)
+    days = pl.DataFrame(history).fill_nan(None).drop_nulls("deviation_1")
+    return days, pl.concat(shares).fill_nan(None)
 
 
 def _published(days: pl.DataFrame, horizon: int) -> pl.DataFrame:
@@ -150,11 +145,8 @@ def _report(
         )
     for holding in map(str, np.array(held.holdings)[held.is_held[-1]]):
         if holding in held.gaps:
-            run.report(
-                "missing",
-                holding,
-                f"{holding} in portfolio {name} is not priced: {held.gaps[holding]}",
-            )
+            reason = f"{holding} in portfolio {name} is not priced: {held.gaps[holding]}"
+            run.report("missing", holding, reason)
         elif holding in currencies and not currencies[holding]:
             run.report(
                 "flagged",

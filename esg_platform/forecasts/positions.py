@@ -21,9 +21,8 @@ class Positions:
 
     dates: pl.Series
     holdings: list[str]
-    is_invested: NDArray[np.bool_]
     loadings: Array  # holding × factor: a foreign stock loads on itself and on its rate
-    weights: Array
+    weights: Array  # NaN on a date without a forecast
     stated_weights: Array
     is_held: NDArray[np.bool_]
     is_priced: NDArray[np.bool_]
@@ -33,14 +32,6 @@ class Positions:
     log_returns: Array  # of the factors
     deviations: dict[int, Array]  # of the factors, by horizon
     gaps: dict[str, str]  # holding -> why it has no price on the last date
-
-    @property
-    def has_forecast(self) -> NDArray[np.bool_]:
-        """All cash has one, of zero. Nothing priced or valued has none."""
-        return np.asarray(
-            self.weights.any(axis=1)
-            & (self.weights[:, self.is_invested].any(axis=1) | (self.priced_share == 1))
-        )
 
 
 def line_up(
@@ -98,31 +89,28 @@ def line_up(
         .fill_null(0)
         .to_numpy()[np.maximum(in_force, 0)]
     )
-    value, stated, is_unknown = np.full(len(dates), np.nan), amounts, np.zeros(len(dates), bool)
+    value, stated = np.full(len(dates), np.nan), amounts
     if amount == "quantity":
         log_prices = matrix(pl.col("close").log())
         has_price = ~_needs_any(np.isnan(log_prices), loadings) & is_linked
         money = amounts * has_price * units * np.exp(np.nan_to_num(log_prices) @ loadings.T)
         value = np.where(money.sum(axis=1) > 0, money.sum(axis=1), np.nan)
         stated = np.where(has_price | (amounts == 0), money / value[:, None], np.nan)
-        is_unknown |= np.isnan(stated).any(axis=1)
-    weights, priced_share = fill_in_unpriced(np.nan_to_num(stated), is_priced, is_cash)
-    priced_share[is_unknown] = np.nan
+    weights, priced_share = fill_in_unpriced(stated, is_priced, is_cash)
     return Positions(
-        dates,
-        holdings,
-        ~is_cash,
-        loadings,
-        weights,
-        stated,
-        amounts != 0,
-        is_priced,
-        priced_share,
-        value,
-        in_force < 0,
-        np.nan_to_num(np.diff(matrix(pl.col("total")), axis=0, prepend=np.nan)),
-        {days: matrix(pl.col(f"deviation_{days}").fill_null(0)) for days in HORIZONS},
-        gaps,
+        dates=dates,
+        holdings=holdings,
+        loadings=loadings,
+        weights=weights,
+        stated_weights=stated,
+        is_held=amounts != 0,
+        is_priced=is_priced,
+        priced_share=priced_share,
+        value=value,
+        is_hypothetical=in_force < 0,
+        log_returns=np.nan_to_num(np.diff(matrix(pl.col("total")), axis=0, prepend=np.nan)),
+        deviations={days: matrix(pl.col(f"deviation_{days}").fill_null(0)) for days in HORIZONS},
+        gaps=gaps,
     )
 
 

@@ -44,6 +44,8 @@ def book(tmp_path_factory):
     book.load(
         "holdings", "Date,Symbol,Weight\n2020-01-03,ALDSO,1\n2021-01-04,Cash,1\n", name="sold.csv"
     )
+    late = "Date,Symbol,Quantity\n2020-01-03,UNKNOWN,5\n2020-01-03,Cash,9\n2021-01-04,ALDSO,5\n"
+    book.load("holdings", late, name="late.csv")
     book.load("scores", SCORES, "--provider", "lseg")
     book.run("refresh")
     return book
@@ -133,3 +135,10 @@ def test_a_portfolio_sold_into_cash_has_no_risk_left(book):
     sold = newest(book, "SOLD")
     assert (sold["origin_date"], sold["volatility"]) == (dt.date(2021, 3, 31), 0)
     assert sold["value_at_risk"] == pytest.approx(0, abs=1e-5)
+
+
+def test_a_list_of_which_only_the_cash_has_a_value_has_neither_forecast_nor_return(book):
+    assert book.rows(
+        "select date, log_return from features.portfolios where portfolio = 'LATE' "
+        "order by date limit 1"
+    ) == [(dt.date(2021, 1, 4), None)]
