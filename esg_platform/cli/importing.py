@@ -43,7 +43,7 @@ def import_files(
     pillar: Annotated[Text, Option(help="esg, e, s, g, disclosure, ...")] = None,
     scale: Annotated[Text, Option(help="Which of the provider's scales.")] = None,
     field: Annotated[Text, Option(help="The fundamental, if the file names none.")] = None,
-    portfolio: Annotated[Text, Option(help="Default: a column, else the file's stem.")] = None,
+    portfolio: Annotated[Text, Option(help="If no column names it. Default: the stem.")] = None,
     as_of: Annotated[Text, Option(help="The date of a list that has none.")] = None,
     weights: Annotated[Text, Option(help="percent or fraction.")] = None,
     sheet: Annotated[Text, Option(help="A workbook's sheet.")] = None,

@@ -54,15 +54,15 @@ def identifier(role: str) -> pl.Expr:
 def identify(table: Table) -> None:
     """Make `symbol` text, fall back on the ISIN, and set aside totals and repeated headers."""
     table.ensure(symbol=pl.String, **dict.fromkeys(FACTS, pl.String))
-    table.rows = table.rows.with_columns(isin=label("isin").str.to_uppercase())
-    table.rows = table.rows.with_columns(symbol=identifier("symbol").fill_null(pl.col("isin")))
+    table.update(isin=label("isin").str.to_uppercase())
+    table.update(symbol=identifier("symbol").fill_null(pl.col("isin")))
     headers = [table.shape.headers[at].upper() for at in table.shape.columns("symbol")]
     is_summary = pl.col("symbol").fill_null(label("name")).str.contains(_SUMMARY)
     # A firm may be called Total; it then has no other identifier than its name.
     if table.shape.columns("symbol") == table.shape.columns("name"):
         is_summary &= ~pl.col("symbol").str.starts_with("TOTAL ")
-    others = table.rows.filter(is_summary | pl.col("symbol").is_in(headers))
-    table.reject(others["record"], "symbol", "a total or a header, not a security")
+    others = table.where(is_summary | pl.col("symbol").is_in(headers))
+    table.reject(others, "symbol", "a total or a header, not a security")
 
 
 def facts(table: Table) -> pl.DataFrame:
@@ -89,10 +89,6 @@ def name_currencies(table: Table, options: ReadOptions) -> None:
     """The column's codes, else the option's."""
     table.ensure(currency=pl.String)
     spelled = label("currency").fill_null(pl.lit(options.currency, pl.String))
-    codes = {
-        text: currency_code(text)
-        for text in table.rows.select(spelled).to_series().unique()
-        if text
-    }
-    currency = spelled.replace_strict(codes, default=None, return_dtype=pl.String)
-    table.rows = table.rows.with_columns(currency)
+    texts = table.rows.select(spelled).to_series().drop_nulls().unique()
+    codes = {text: currency_code(text) for text in texts}
+    table.update(spelled.replace_strict(codes, default=None, return_dtype=pl.String))

@@ -4,7 +4,6 @@ import re
 
 import polars as pl
 
-from esg_platform.errors import UserError
 from esg_platform.sources.files import panels
 from esg_platform.sources.files.firms import IDENTIFIERS
 from esg_platform.sources.files.headers import ROW_NUMBER, normal, spellings
@@ -75,7 +74,7 @@ def _usual(header: str) -> tuple[int, str] | None:
 
 
 def _knows(header: str, options: ReadOptions) -> bool:
-    return bool(panels.chosen_name(header, options) or _usual(header))
+    return bool(options.name_for(header) or _usual(header))
 
 
 def _takes(header: str, options: ReadOptions) -> bool:
@@ -91,7 +90,7 @@ def _names(headers: list[str], options: ReadOptions) -> dict[str, str]:
     """Where two headers spell one field, the better has its name and the other keeps its own."""
     ranked = []
     for header in headers:
-        given = panels.chosen_name(header, options) if header else options.field
+        given = options.name_for(header) if header else options.field
         rank, name = _usual(given or header) or (0, panels.snake_case(given or header))
         ranked.append((not given, rank, header, name))
     names: dict[str, str] = {}
@@ -105,21 +104,20 @@ def _names(headers: list[str], options: ReadOptions) -> dict[str, str]:
 
 
 def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
-    panels.name_firms_and_fields(table, options)
+    panels.name_firms_and_fields(table, _MEASURES, options)
     headers = table.rows["field"].unique().to_list()
     if "" in headers and not options.field:
-        raise UserError(
-            f"{table.grid.place(table.shape.header_end)}: nothing says what the numbers are; "
-            "give --field, such as market_value"
+        raise table.header_refusal(
+            "nothing says what the numbers are; give --field, such as market_value"
         )
     names = _names(headers, options)
     renamed = [f"{old} as {new}" for old, new in names.items() if panels.snake_case(old) != new]
     if renamed and headers != [""]:
         table.notes.append(f"Fields renamed: {', '.join(sorted(renamed))}.")
     table.notes.append("Values keep the file's units and currency; 5% is 5.")
-    table.rows = table.rows.with_columns(pl.col("field").replace(names))
-    early = table.rows.filter(pl.col("release_date") < pl.col("date"))
-    table.reject(early["record"], "release_date", "released before the end of its period")
+    table.update(pl.col("field").replace(names))
+    early = table.where(pl.col("release_date") < pl.col("date"))
+    table.reject(early, "release_date", "released before the end of its period")
     table.sort_unique("symbol", "field", "date", "release_date")
     panels.note_dates(table, "Fundamentals", table.rows)
     return table.rows.rename({"date": "period_end"}).select(
@@ -127,6 +125,5 @@ def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
     )
 
 
-FUNDAMENTALS = panels.panel(
-    Fields("field", _knows, _takes), {"value": "value, amount, val, wert"}, _finish
-)
+_MEASURES = Fields("field", _knows, _takes)
+FUNDAMENTALS = panels.panel(_MEASURES, {"value": "value, amount, val, wert"}, _finish)

@@ -10,7 +10,7 @@ from esg_platform.errors import UserError
 from esg_platform.sources.files.dates import YEAR, read_date, read_date_number
 from esg_platform.sources.files.grid import Line
 from esg_platform.sources.files.numbers import CURRENCY_CODES, MISSING, digits
-from esg_platform.sources.files.spec import FACTS, Block, Kind, ReadOptions, Shape
+from esg_platform.sources.files.spec import FACTS, Block, Fields, Kind, ReadOptions, Shape
 
 DATE_HEADERS = (
     "date, dates, observation date, trade date, trading date, price date, effective date, "
@@ -58,6 +58,11 @@ class Candidate:
     def headers(self) -> list[str]:
         return self.lines[0].cells
 
+    @property
+    def fields(self) -> Fields:
+        assert self.kind.fields, "only the layouts of panels ask"
+        return self.kind.fields
+
     def cell(self, row: int, column: int) -> str:
         cells = self.lines[row].cells if row < len(self.lines) else []
         return cells[column] if column < len(cells) else ""
@@ -101,6 +106,10 @@ class Candidate:
     def is_date(self, cell: str) -> bool:
         # The user's format may be wrong; that is better said about a cell than about the layout.
         return any(read_date(cell)) or any(read_date(cell, self.options.date_format))
+
+    @cached_property
+    def has_dates(self) -> bool:
+        return any(map(self.is_date, self.headers))
 
     def first_date(self, below: int = 0) -> tuple[int, int] | None:
         """The row and column at which dates begin, shortly below a row."""
@@ -150,12 +159,16 @@ class Candidate:
     def shape(self, layout: str, blocks: Sequence[Block]) -> Shape:
         return Shape(layout, self.lines[0].number, self.headers, blocks)
 
-    def refuse_twins(self, role: str) -> None:
-        column = self.roles[role]
-        header = self.headers[column]
-        twins = [at for at, other in enumerate(self.headers) if normal(other) == normal(header)]
-        if len(twins) > 1 and role not in self.options.columns:
-            raise UserError(
-                f"line {self.lines[0].number}: columns {twins[0] + 1} and {twins[1] + 1} could "
-                f"both be the {role}; choose with --column {role}={column + 1}"
-            )
+    def refuse_twins(self) -> None:
+        """Two columns of numbers under one name need the user's choice."""
+        names = [normal(header) for header in self.headers]
+        for role in self.kind.numbers:
+            if role not in self.roles or role in self.options.columns:
+                continue
+            column = self.roles[role]
+            twins = [at for at, name in enumerate(names) if name == names[column]]
+            if len(twins) > 1:
+                raise UserError(
+                    f"line {self.lines[0].number}: columns {twins[0] + 1} and {twins[1] + 1} could "
+                    f"both be the {role}; choose with --column {role}={column + 1}"
+                )

@@ -4,7 +4,6 @@ import re
 
 import polars as pl
 
-from esg_platform.errors import UserError
 from esg_platform.sources.files import layouts
 from esg_platform.sources.files.firms import IDENTIFIERS, identify, label, name_currencies
 from esg_platform.sources.files.headers import CURRENCY_HEADERS, FACT_HEADERS
@@ -31,6 +30,8 @@ def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
     _name_cash(table)
     table.require("symbol")
     is_named = "portfolio" in table.cells.columns and table.rows["portfolio"].count()
+    if is_named and options.portfolio:
+        table.notes.append("--portfolio is not used: the file names its portfolios.")
     table.name_subject(None if is_named else options.portfolio, "--portfolio")
     if table.present(("weight", "quantity")):
         _choose_measure(table, options)
@@ -55,7 +56,7 @@ def _name_cash(table: Table) -> None:
     texts = [label(role) for role in ("symbol", "name", "asset_class")]
     is_cash = pl.any_horizontal(text.str.contains(_CASH) for text in texts).fill_null(False)
     codes = (text.str.extract(rf"(?:^|[\W_])({CURRENCY_CODES})(?:$|[\W_])") for text in texts)
-    table.rows = table.rows.with_columns(
+    table.update(
         symbol=pl.when(is_cash).then(pl.lit("CASH")).otherwise("symbol"),
         currency=pl.col("currency").fill_null(pl.when(is_cash).then(pl.coalesce(codes))),
         quantity=pl.col("quantity").fill_null(pl.when(is_cash).then("market_value")),
@@ -66,13 +67,13 @@ def _choose_measure(table: Table, options: ReadOptions) -> None:
     """Weights, unless only the quantities cover the whole portfolio."""
     weight, quantity = pl.col("weight"), pl.col("quantity")
     by_quantity = (weight.is_null().any() & quantity.is_not_null().all()).over(SNAPSHOT)
-    table.rows = table.rows.with_columns(
+    table.update(
         pl.when(~by_quantity).then(weight), pl.when(by_quantity | weight.is_null()).then(quantity)
     )
-    neither = table.rows.filter(weight.is_null() & quantity.is_null())
-    table.reject(neither["record"], "symbol", "no weight or quantity")
+    neither = table.where(weight.is_null() & quantity.is_null())
+    table.reject(neither, "symbol", "no weight or quantity")
     if table.rows["weight"].count():
-        table.rows = table.rows.with_columns(weight / _whole(table, options))
+        table.update(weight / _whole(table, options))
 
 
 def _whole(table: Table, options: ReadOptions) -> pl.Series:
@@ -109,14 +110,12 @@ def _weigh_by_value(table: Table) -> None:
     value = pl.col("market_value")
     is_sound = (pl.col("currency").drop_nulls().n_unique() <= 1) & (value.sum() > 0)
     if not table.rows.select(is_sound.over(SNAPSHOT).all()).item():
-        raise UserError(
-            f"{table.grid.place(table.shape.header_end)}: market values give weights only in one "
-            "currency and with a positive total; see --column weight=HEADER or quantity=HEADER"
+        raise table.header_refusal(
+            "market values give weights only in one currency and with a positive total; see "
+            "--column weight=HEADER or quantity=HEADER"
         )
     table.notes.append("Weights are shares of the total market value.")
-    table.rows = table.rows.with_columns(
-        weight=value / value.sum().over(SNAPSHOT), quantity=pl.lit(None, pl.Float64)
-    )
+    table.update(weight=value / value.sum().over(SNAPSHOT), quantity=pl.lit(None, pl.Float64))
 
 
 HOLDINGS = Kind(
@@ -141,7 +140,6 @@ HOLDINGS = Kind(
     subject="portfolio",
     values=NUMBERS,
     numbers=NUMBERS,
-    dates=("date",),
     layouts=(layouts.plain_list,),
     finish=_finish,
 )

@@ -12,7 +12,7 @@ from esg_platform.sources.files.spec import Block, Shape
 def long(at: Candidate) -> Shape | None:
     """Date, Open, Close: one record a line."""
     values = [role for role in at.kind.values if role in at.roles]
-    if not values or any(map(at.is_date, at.headers)):
+    if not values or at.has_dates:
         return None
     if not at.options.columns and _is_ticker_among_tickers(at, at.roles[values[0]]):
         return None
@@ -24,8 +24,7 @@ def long(at: Candidate) -> Shape | None:
         date_column = start[1]
     else:
         return None
-    for role in set(at.roles) & set(at.kind.numbers):
-        at.refuse_twins(role)
+    at.refuse_twins()
     return at.shape("long", [{"date": date_column, **at.roles}])
 
 
@@ -43,8 +42,7 @@ def plain_list(at: Candidate) -> Shape | None:
     below = Candidate(at.lines[1:] or at.lines, at.kind, at.options)
     if len(at.roles) == 1 and "symbol" in below.roles and len(below.roles) > 1:
         return None  # a title such as "Ticker, ESGU"
-    for role in set(at.roles) & set(at.kind.numbers):
-        at.refuse_twins(role)
+    at.refuse_twins()
     dated: Block = {"date": at.options.as_of} if at.options.as_of else {}
     return at.shape("list", [{**dated, **at.roles}])
 
@@ -72,9 +70,8 @@ def stacked_headers(at: Candidate) -> Shape | None:
         if is_labelled or at.role_of(cells[date_column][1]) == "date":
             cells[date_column] = ("", "")
         cells[date_column] = ("date", cells[date_column][1])
-        # A merged cell holds its text in the first of its columns.
-        filled = accumulate(cells, lambda left, own: (own[0] or left[0], own[1] or left[1]))
-        named = [(column, *pair) for column, pair in enumerate(filled) if any(cells[column])]
+        filled = enumerate(unmerged(cells))
+        named = [(column, *pair) for column, pair in filled if any(cells[column])]
         blocks = _blocks_by_subject(at, date_column, named)
         # Without a repeated field, this may be a plain header beside a title or a line of data.
         fields = [field for _, field, _ in named if at.role_of(field) in at.kind.values]
@@ -85,6 +82,11 @@ def stacked_headers(at: Candidate) -> Shape | None:
             headers[date_column] = at.cell(end, date_column)
             return Shape("two header lines", at.lines[end].number, headers, blocks)
     return None
+
+
+def unmerged(pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
+    """Two lines of headers, in which a merged cell holds its text in the first of its columns."""
+    return accumulate(pairs, lambda left, own: (own[0] or left[0], own[1] or left[1]))
 
 
 def joined_headers(at: Candidate) -> Shape | None:
@@ -147,7 +149,7 @@ def date_columns(at: Candidate) -> Shape | None:
 def subject_columns(at: Candidate) -> Shape | None:
     """One line per date and one column per symbol or series, as FRED and S&P export."""
     start = at.first_date()
-    if not start or any(map(at.is_date, at.headers)) or start[1] >= len(at.headers):
+    if not start or at.has_dates or start[1] >= len(at.headers):
         return None
     row, date_column = start
     is_label = [

@@ -61,7 +61,6 @@ MACRO = Kind(
     subject="series",
     values=("value",),
     numbers=("value",),
-    dates=("date", "release_date"),
     layouts=(
         layouts.numbered_columns,
         long,

@@ -9,7 +9,7 @@ import polars as pl
 from esg_platform.sources.files import numbers
 from esg_platform.sources.files.dates import read_date, read_date_number
 from esg_platform.sources.files.grid import Grid
-from esg_platform.sources.files.spec import Kind, ReadOptions, Shape
+from esg_platform.sources.files.spec import DATES, Kind, ReadOptions, Shape
 from esg_platform.sources.files.table import Table
 
 SAMPLE_CELLS = 300
@@ -36,22 +36,22 @@ def parse(grid: Grid, shape: Shape, kind: Kind, options: ReadOptions) -> Table:
             if letters := kind.letters(options):
                 is_letter = table.written(role).str.to_uppercase().is_in(letters).fill_null(False)
                 values = values.set(is_letter, float("nan"))
-        elif role in kind.dates:
+        elif role in DATES:
             values = _map_distinct(table.rows[role], partial(_dates, table, options.date_format))
         else:
             values = _map_distinct(table.rows[role], partial(_labels, role == kind.subject))
-        table.rows = table.rows.with_columns(values)
+        table.update(values)
     if not kind.numbers:
         return table
 
     has_number = pl.any_horizontal(pl.col(table.present(kind.numbers)).is_not_null())
     is_dated = "date" in table.rows.columns
     is_text = ~has_number & (pl.col("date").is_null() if is_dated else False)
-    _set_aside_text(table, table.rows.filter(is_text)["record"])
+    _set_aside_text(table, table.where(is_text))
     for role in table.present(kind.numbers):
         _check_numbers(table, role, mark)
     table.rows = table.rows.filter(has_number)
-    for role in table.present(kind.dates):
+    for role in table.present(DATES):
         unread = _unread(table, role)
         table.tolerate(unread, role, "is not a date", "give --date-format, such as %d/%m/%Y")
         table.drop(unread)

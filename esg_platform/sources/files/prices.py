@@ -5,7 +5,6 @@ import re
 
 import polars as pl
 
-from esg_platform.errors import UserError
 from esg_platform.sources.files import layouts
 from esg_platform.sources.files.headers import CURRENCY_HEADERS, DATE_HEADERS, FACT_HEADERS
 from esg_platform.sources.files.numbers import CURRENCY_CODES, SIGN, currency_code
@@ -24,16 +23,16 @@ def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
     if priced_by != "close":
         table.notes.append("The file has only an adjusted close, which is also used as the close.")
     table.ensure(**dict.fromkeys(NUMBERS, pl.Float64))
-    table.rows = table.rows.with_columns(close=priced_by)
+    table.update(close=pl.col(priced_by))
     table.require("close")
-    table.rows = table.rows.with_columns(currency=_currency(table, options, priced_by))
+    table.update(currency=_currency(table, options, priced_by))
     table.sort_unique("symbol", "date")
     monthly = _monthly_symbols(table, options.price_series)
     is_monthly = pl.col("symbol").is_in(monthly) if monthly else pl.lit(False)
     if monthly:
         table.notes.append("Monthly bars are dated at the end of their month.")
         dated = pl.when(is_monthly).then(pl.col("date").dt.month_end()).otherwise("date")
-        table.rows = table.rows.with_columns(date=dated, may_be_partial=is_monthly & _is_open())
+        table.update(date=dated, may_be_partial=is_monthly & _is_open())
         table.sort_unique("symbol", "date")
     frequency = pl.when(is_monthly).then(pl.lit("monthly")).otherwise(pl.lit("daily"))
     return table.rows.select(
@@ -56,9 +55,7 @@ def _is_open() -> pl.Expr:
 def _currency(table: Table, options: ReadOptions, priced_by: str) -> pl.Expr:
     """The option, else a column, else the sign beside each price, else a code in its header."""
     if options.currency:
-        if code := currency_code(options.currency):
-            return pl.lit(code)
-        raise UserError(f"--currency takes a code such as USD or GBp, not {options.currency!r}")
+        return pl.lit(currency_code(options.currency))
     prices = table.cells[priced_by]
     if "currency" in table.rows.columns:
         spellings = table.rows["currency"].cast(pl.String)
@@ -92,13 +89,12 @@ def _monthly_symbols(table: Table, stored: frozenset[tuple[str, str]]) -> list[s
             "A single date does not show the frequency; it is taken as daily, "
             "unless the symbol has only monthly bars."
         )
-        return [
-            s for s in gaps["symbol"] if (s, "monthly") in stored and (s, "daily") not in stored
-        ]
+        symbols = gaps["symbol"]
+        return [s for s in symbols if (s, "monthly") in stored and (s, "daily") not in stored]
     months = pl.col("gap").is_between(*MONTH_DAYS).sum().alias("months")
-    symbols = gaps.group_by("symbol").agg(usual_gap, months, pl.col("record").last(), pl.len())
+    series = gaps.group_by("symbol").agg(usual_gap, months, pl.col("record").last(), pl.len())
     monthly = []
-    for symbol, own_gap, month_gaps, record, bars in symbols.sort("symbol").rows():
+    for symbol, own_gap, month_gaps, record, bars in series.sort("symbol").rows():
         gap = own_gap if bars > ENOUGH_GAPS else gap_of_file
         if MONTH_DAYS[0] <= gap <= MONTH_DAYS[1]:
             monthly.append(symbol)
@@ -133,7 +129,6 @@ PRICES = Kind(
     subject="symbol",
     values=("close", "adjusted_close"),
     numbers=NUMBERS,
-    dates=("date",),
     layouts=(
         layouts.numbered_columns,
         layouts.stacked_headers,

@@ -15,6 +15,7 @@ from esg_platform.sources.files.grid import Grid, open_grids
 from esg_platform.sources.files.headers import Candidate
 from esg_platform.sources.files.holdings import HOLDINGS
 from esg_platform.sources.files.macro import MACRO
+from esg_platform.sources.files.numbers import currency_code
 from esg_platform.sources.files.parsing import parse
 from esg_platform.sources.files.prices import PRICES
 from esg_platform.sources.files.scores import SCORES, provider_named
@@ -58,14 +59,14 @@ def read(kind: str, path: Path, options: ReadOptions) -> Reading:
 
 
 def _check_options(kind: str, options: ReadOptions) -> None:
-    if kind not in KINDS:
-        raise UserError(f"no kind of file is called {kind!r}; choose from {', '.join(KINDS)}")
     roles = KINDS[kind].roles
     # Scores and fundamentals take any other role as the name of a pillar or field.
     if (unknown := sorted(options.columns.keys() - roles.keys())) and not KINDS[kind].fields:
         raise UserError(f"--column has no role {unknown[0]!r}; choose from {', '.join(roles)}")
     if options.decimal not in (None, ".", ","):
         raise UserError(f"--decimal takes . or , and not {options.decimal!r}")
+    if options.currency and not currency_code(options.currency):
+        raise UserError(f"--currency takes a code such as USD or GBp, not {options.currency!r}")
     if options.weights not in (None, "percent", "fraction"):
         raise UserError(f"--weights takes percent or fraction, not {options.weights!r}")
     if options.as_of and not any(read_date(options.as_of, at_end=bool(KINDS[kind].fields))):
@@ -149,7 +150,7 @@ def _why_no_layout(grid: Grid, kind: Kind, options: ReadOptions) -> str:
             f"columns with --column symbol=HEADER --column date=HEADER --column {example}=HEADER, "
             "or date the whole file with --as-of"
         )
-    if any(map(at.is_date, widest.cells)):
+    if at.has_dates:
         return (
             f"{place}: no header above {cells!r}; add one, or number the columns, as in "
             f"--column date=1 --column {value}=2"

@@ -26,21 +26,19 @@ def put_on_scales(table: Table, provider: Provider, chosen: str | None) -> None:
         pl.lit(chosen and chosen.lower(), pl.String),
         "scale",
     )
-    table.rows = table.rows.with_columns(scale=pl.when(is_own).then(stated).otherwise("scale"))
+    table.assign("scale", stated, where=is_own)
     is_open = is_own & pl.col("scale").is_null()
     if provider == SUSTAINALYTICS:
         _settle_sustainalytics(table, is_open)
     else:
         fitting = _narrowest_fitting(provider, table.rows.filter(is_open)["value"])
-        scale = pl.when(is_open).then(pl.lit(fitting.name)).otherwise("scale")
-        table.rows = table.rows.with_columns(scale=scale)
+        table.assign("scale", pl.lit(fitting.name), where=is_open)
     for each in provider.scales:
         _hold_to(table, provider, each)
     # A rating beside a number for the same pillar: the provider's first scale keeps the name.
     is_twin = (pl.col("scale") == "letters").n_unique().over("provider", "pillar") > 1
-    renamed = pl.when(is_own & is_twin & (pl.col("scale") != names[0]))
-    pillar = renamed.then(pl.format("{}_{}", "pillar", "scale")).otherwise("pillar")
-    table.rows = table.rows.with_columns(pillar=pillar)
+    is_renamed = is_own & is_twin & (pl.col("scale") != names[0])
+    table.assign("pillar", pl.format("{}_{}", "pillar", "scale"), where=is_renamed)
 
 
 def _narrowest_fitting(provider: Provider, values: pl.Series) -> Scale:
@@ -64,12 +62,10 @@ def _hold_to(table: Table, provider: Provider, scale: Scale) -> None:
         steps = {letter: step for step, letter in enumerate(scale.letters, start=1)}
         letters = table.written("value").str.to_uppercase()
         step = letters.replace_strict(steps, default=None, return_dtype=pl.Float64)
-        value = pl.when(is_on).then(pl.lit(step).fill_null(pl.col("value"))).otherwise("value")
-        table.rows = table.rows.with_columns(value=value)
-    outside = table.rows.filter(is_on & ~fits)["record"]
+        table.assign("value", pl.lit(step).fill_null(pl.col("value")), where=is_on)
+    outside = table.where(is_on & ~fits)
     cause = f"is outside {provider.name}'s scale {scale}"
-    among = table.rows.filter(is_on).height
-    table.tolerate(outside, "value", cause, "check --provider and --scale", among)
+    table.tolerate(outside, "value", cause, "check --provider and --scale", len(table.where(is_on)))
     table.drop(outside)
 
 
@@ -87,7 +83,7 @@ def _settle_sustainalytics(table: Table, is_open: pl.Expr) -> None:
     )
     by_date = pl.when(day < RISK_CHANGE[0]).then(pl.lit("score"))
     by_date_alone = by_date.when(day > RISK_CHANGE[1]).then(pl.lit("risk"))
-    table.rows = table.rows.with_columns(scale=pl.col("scale").fill_null(by_sum))
+    table.update(scale=pl.col("scale").fill_null(by_sum))
     dated = table.rows.filter(is_open).with_columns(scale=by_date_alone)
     for name, (low, high) in USUAL_MEDIANS.items():
         records = dated.filter(scale=name)
@@ -95,7 +91,6 @@ def _settle_sustainalytics(table: Table, is_open: pl.Expr) -> None:
             cause = f"and its like do not look like Sustainalytics' {name} scale of that time"
             advice = "give --scale score, risk or rank"
             raise table.refusal(records["record"][0], "value", f"{cause}; {advice}")
-    scale = pl.when(is_open).then(by_date_alone).otherwise("scale")
-    table.rows = table.rows.with_columns(scale=scale)
+    table.assign("scale", by_date_alone, where=is_open)
     reason = "may be an old score or a risk score; add the total and E, S and G, or give --scale"
-    table.reject(table.rows.filter(is_open)["record"], "value", reason)
+    table.reject(table.where(is_open), "value", reason)

@@ -39,7 +39,7 @@ class Meaning(NamedTuple):
 def meaning(header: str, options: ReadOptions) -> Meaning | None:
     """What a header such as ENSCORE, E-Score or MSCI ESG Rating says; None if it is no score."""
     usual = _usual_meaning(header, tuple(options.providers.values()))
-    if chosen := panels.chosen_name(header, options):
+    if chosen := options.name_for(header):
         return (usual or Meaning(""))._replace(pillar=_pillar_named(chosen))
     is_replaced = usual and usual.pillar in map(_pillar_named, options.columns)
     return None if is_replaced else usual
@@ -90,14 +90,13 @@ def _unnamed_pillar(table: Table, options: ReadOptions) -> str:
     if len(set(hints.values())) == 1 and len(word := max(hints, key=len)) > 1:
         table.notes.append(f"The pillar {hints[word]} is from the file's name; see --pillar.")
         return hints[word]
-    place = table.grid.place(table.shape.header_end)
-    raise UserError(f"{place}: nothing names the pillar; give --pillar esg, e, s or g")
+    raise table.header_refusal("nothing names the pillar; give --pillar esg, e, s or g")
 
 
 def _explain_fields(table: Table, options: ReadOptions) -> None:
     """Give each record its `pillar`, `provider` and, where its header says so, `scale`."""
     table.ensure(provider=pl.String)
-    table.rows = table.rows.with_columns(pl.col("provider").cast(pl.String).fill_null(""))
+    table.update(pl.col("provider").cast(pl.String).fill_null(""))
     pairs = table.rows.select("field", "provider").unique().sort(pl.all()).rows()
     if options.pillar and all(field for field, _ in pairs):
         table.notes.append("--pillar is not used: the file names its pillars.")
@@ -112,9 +111,9 @@ def _explain_fields(table: Table, options: ReadOptions) -> None:
         # Among several raters, the option speaks only for the scores that name none.
         name = (own or options.provider) if len(raters) > 1 else (options.provider or own)
         if not name:
-            raise UserError(
-                f"{table.grid.place(table.shape.header_end)}: nothing says who gave the scores; "
-                f"give --provider {' or '.join(options.providers)}, or one declared in esg.toml"
+            raise table.header_refusal(
+                "nothing says who gave the scores; give --provider "
+                f"{' or '.join(options.providers)}, or one declared in esg.toml"
             )
         provider = provider_named(name, options)
         if own and find_provider(own, options.providers) != provider:
@@ -140,11 +139,11 @@ def _date_published_scores(table: Table, options: ReadOptions) -> None:
     names = [each.name for each in options.providers.values() if each.dated_when_published]
     is_published = pl.col("provider").is_in(names) & ~table.written("date").str.contains(YEAR)
     own_date = pl.when(is_published).then("date")
-    table.rows = table.rows.with_columns(pl.col("release_date").fill_null(own_date))
+    table.update(pl.col("release_date").fill_null(own_date))
 
 
 def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
-    panels.name_firms_and_fields(table, options)
+    panels.name_firms_and_fields(table, _MEASURES, options)
     _explain_fields(table, options)
     _date_published_scores(table, options)
     providers = [provider_named(name, options) for name in sorted(set(table.rows["provider"]))]
@@ -174,8 +173,9 @@ def _is_score(header: str, options: ReadOptions) -> bool:
     return meaning(header, options) is not None
 
 
+_MEASURES = Fields("pillar", _is_score, _is_score, has_letters=True)
 SCORES = panels.panel(
-    Fields("pillar", _is_score, _is_score, has_letters=True),
+    _MEASURES,
     {
         "provider": "provider, rater, vendor, agency, rating agency, data provider",
         "value": "score, value score, value, rating, grade, wert",

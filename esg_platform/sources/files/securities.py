@@ -39,13 +39,13 @@ def _list(at: Candidate) -> Shape | None:
 
 def _finish(table: Table, options: ReadOptions) -> pl.DataFrame:
     alias = identifier("alias").over(pl.col("record") // max(table.body.height, 1))
-    table.rows = table.rows.with_columns(alias)
+    table.update(alias)
     name_currencies(table, options)
     other = pl.col("alias").drop_nulls().first().over(pl.col("record") % max(table.body.height, 1))
     identify(table)
-    table.rows = table.rows.with_columns(pl.col("symbol").fill_null(other))
-    prose = table.rows.filter(pl.col("symbol").str.contains(_PROSE))
-    table.reject(prose["record"], "symbol", "not an identifier")
+    table.update(pl.col("symbol").fill_null(other))
+    prose = table.where(pl.col("symbol").str.contains(_PROSE))
+    table.reject(prose, "symbol", "not an identifier")
     is_empty = pl.all_horizontal(pl.col("symbol", "name", "alias").is_null())
     table.rows = table.rows.filter(~is_empty)
     table.require("symbol")
@@ -78,7 +78,6 @@ SECURITIES = Kind(
     subject="symbol",
     values=("symbol",),
     numbers=(),
-    dates=(),
     layouts=(_list,),
     finish=_finish,
 )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from esg_platform.sources.files.table import Table
 
 FACTS = ("name", "isin", "sector", "country")
+DATES = ("date", "release_date")
 
 
 class ReadOptions(FileOptions):
@@ -24,6 +25,11 @@ class ReadOptions(FileOptions):
 
     providers: Mapping[str, Provider] = Field(default_factory=BUILT_IN.copy)
     price_series: frozenset[tuple[str, str]] = frozenset()  # stored symbols and frequencies
+
+    def name_for(self, field: str) -> str | None:
+        """The name that --column NAME=HEADER gives to a field."""
+        chosen = {header.strip().lower(): name for name, header in self.columns.items()}
+        return chosen.get(field.lower())
 
 
 @dataclass(frozen=True)
@@ -72,13 +78,12 @@ class Fields(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind:
-    """One kind of file. A role that is neither a date nor a number is a label."""
+    """One kind of file. A role that is neither in DATES nor a number is a label."""
 
     roles: Mapping[str, str]  # role -> its usual headers, best first, separated by commas
     subject: str  # the role that names what a record is about
     values: Sequence[str]  # a record needs one of these; a bare number plays the first
     numbers: Sequence[str]
-    dates: Sequence[str]
     layouts: Sequence[Callable[[Candidate], Shape | None]]
     finish: Callable[[Table, ReadOptions], pl.DataFrame]
     fields: Fields | None = None

@@ -45,8 +45,14 @@ class Table:
 
     def ensure(self, **roles: type[pl.DataType]) -> None:
         """Add the roles that the file lacks, as nulls."""
-        absent = (role for role in roles if role not in self.rows.columns)
-        self.rows = self.rows.with_columns(pl.lit(None, roles[role]).alias(role) for role in absent)
+        absent = roles.keys() - self.rows.columns
+        self.update(**{role: pl.lit(None, roles[role]) for role in roles if role in absent})
+
+    def update(self, *columns: pl.Expr | pl.Series, **named: pl.Expr | pl.Series) -> None:
+        self.rows = self.rows.with_columns(*columns, **named)
+
+    def assign(self, role: str, value: pl.Expr, where: pl.Expr) -> None:
+        self.update(pl.when(where).then(value).otherwise(role).alias(role))
 
     def written(self, role: str) -> pl.Series:
         """The text behind each of `rows`."""
@@ -62,6 +68,9 @@ class Table:
     def require(self, role: str) -> None:
         """Set aside the records that lack a role."""
         self.reject(self.lacking(role), role, f"no {role}")
+
+    def where(self, condition: pl.Expr) -> pl.Series:
+        return self.rows.filter(condition)["record"]
 
     def reject(self, records: pl.Series, role: str, reason: str) -> None:
         for record in records:
@@ -96,7 +105,7 @@ class Table:
         if not name:
             self.notes.append(f"The {role} is the file's name; {option} gives another.")
         name = (name or self.grid.path.stem).strip().upper()
-        self.rows = self.rows.with_columns(pl.lit(name, pl.Enum([name])).alias(role))
+        self.update(pl.lit(name, pl.Enum([name])).alias(role))
 
     def sort_unique(self, *keys: str, advice: str = "") -> None:
         """Sort by the keys and collapse exact repeats; refuse records that disagree."""
@@ -145,6 +154,9 @@ class Table:
 
     def refusal(self, record: int, role: str | None, cause: str) -> UserError:
         return UserError(f"{self.place(record, role)}: {self._quote(record, role)} {cause}")
+
+    def header_refusal(self, cause: str) -> UserError:
+        return UserError(f"{self.grid.place(self.shape.header_end)}: {cause}")
 
     def _quote(self, record: int, role: str | None) -> str:
         return repr(str(self.cells[role][record])[:60]) if role else "the line"

@@ -119,3 +119,14 @@ def test_each_portfolio_settles_its_own_unit_and_gaps_are_reported(read_text):
     reading = read_text(text, "holdings")
     assert reading.rows["weight"].to_list() == [1, 0.4, 0.6]
     assert reading.set_aside["place"].to_list() == ["line 5, column 2"]
+
+
+@pytest.mark.parametrize("kind", ["holdings", "securities"])
+def test_a_currency_that_is_no_code_is_refused(read_text, kind):
+    with pytest.raises(UserError, match="--currency takes"):
+        read_text("Ticker,Quantity\nALDR,5\n", kind, currency="euro")
+
+
+def test_a_portfolio_option_that_a_column_overrules_is_mentioned(read_text):
+    reading = read_text("Account,Ticker,Quantity\nX1,ALDR,5\n", "holdings", portfolio="Core")
+    assert reading.rows["portfolio"].item() == "X1" and "--portfolio is not" in reading.notes[0]
