@@ -42,30 +42,6 @@ class Provider:
         return {scale.name: scale for scale in self.scales}[name]
 
 
-def declared(
-    name: str,
-    low: float | None = None,
-    high: float | None = None,
-    higher_is_better: bool = True,
-    letters: Sequence[str] = (),
-    dated_when_published: bool = False,
-    repeats_yearly_scores: bool = False,
-) -> Provider:
-    """A provider from esg.toml, with a range, letters, or both. Raises ValueError."""
-    scales = []
-    if low is not None or high is not None or not letters:
-        if low is None or high is None or not low < high:
-            raise ValueError(f"provider {name} needs low below high, or letters")
-        scales.append(Scale("score", low, high, higher_is_better))
-    if letters:
-        scales.append(Scale.lettered(letters))
-        if len(set(scales[-1].letters)) < max(len(letters), 2):
-            raise ValueError(f"provider {name} needs two or more letters, each once, worst first")
-    if dated_when_published and repeats_yearly_scores:
-        raise ValueError(f"provider {name} cannot both date scores when published and repeat them")
-    return Provider(name.lower(), tuple(scales), dated_when_published, repeats_yearly_scores)
-
-
 def find_provider(name: str, providers: Mapping[str, Provider]) -> Provider | None:
     """By any of its names, whatever the case and punctuation. Its own name wins."""
     own = {_bare(provider.name): provider for provider in providers.values()}

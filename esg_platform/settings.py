@@ -22,7 +22,7 @@ from pydantic import (
 
 from esg_platform.errors import UserError
 from esg_platform.project import Project
-from esg_platform.providers import BUILT_IN, Provider, declared
+from esg_platform.providers import BUILT_IN, Provider, Scale
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, min_length=1)]
 Names = Annotated[tuple[Name, ...], AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
@@ -35,7 +35,7 @@ class Section(BaseModel):
 
 class Service(Section):
     start: dt.date = dt.date(2000, 1, 1)
-    url: str | None = None
+    url: str | None = None  # a base that gets every request instead of the provider's hosts
     timeout_seconds: PositiveFloat = 15
     attempts: PositiveInt = 4
 
@@ -62,6 +62,26 @@ class DeclaredProvider(Section):
     letters: tuple[str, ...] = ()
     dated_when_published: bool = False
     repeats_yearly_scores: bool = False
+
+    def named(self, name: str) -> Provider:
+        """With a range, letters, or both. Raises ValueError."""
+        scales = []
+        if self.low is not None or self.high is not None or not self.letters:
+            if self.low is None or self.high is None or not self.low < self.high:
+                raise ValueError(f"provider {name} needs low below high, or letters")
+            scales.append(Scale("score", self.low, self.high, self.higher_is_better))
+        if self.letters:
+            scales.append(Scale.lettered(self.letters))
+            if len(set(scales[-1].letters)) < max(len(self.letters), 2):
+                raise ValueError(
+                    f"provider {name} needs two or more letters, each once, worst first"
+                )
+        dating = self.dated_when_published, self.repeats_yearly_scores
+        if all(dating):
+            raise ValueError(
+                f"provider {name} cannot both date scores when published and repeat them"
+            )
+        return Provider(name.lower(), tuple(scales), *dating)
 
 
 class FileOptions(Section):
@@ -122,7 +142,7 @@ class Schedule(Section):
 
 
 def _as_providers(entries: dict[str, DeclaredProvider]) -> dict[str, Provider]:
-    return {name.lower(): declared(name, **vars(entry)) for name, entry in entries.items()}
+    return {name.lower(): entry.named(name) for name, entry in entries.items()}
 
 
 def _checked(entries: dict[str, DeclaredProvider]) -> dict[str, DeclaredProvider]:

@@ -13,16 +13,13 @@ from esg_platform.features.currencies import rate_symbol, whole_currency
 from esg_platform.ingest.deliveries import deliver
 from esg_platform.ingest.restated import archive_restated
 from esg_platform.warehouse.steps import Run, step
+from esg_platform.warehouse.table import Table
 from esg_platform.warehouse.tables import ops, raw
 
 if TYPE_CHECKING:
     from esg_platform.sources.yahoo import Yahoo
 
 DAYS_BETWEEN_STATEMENTS = 7
-DOWNLOADED = """
-from {table} semi join ops.imports
-    on {table}.import_id = imports.import_id and source = $source and withdrawn_at is null
-"""
 
 
 @step(reads=[ops.IMPORTS], writes=[raw.PRICES, raw.RESTATED_PRICES, raw.SECURITIES], always=True)
@@ -32,7 +29,7 @@ def download_prices(run: Run) -> None:
         return
     yahoo = _yahoo(run)
     stored = (
-        run.store.query(DOWNLOADED.format(table=raw.PRICES.name), source="yahoo")
+        _stored(run, raw.PRICES, "yahoo")
         .sort("date", "import_id")
         .partition_by("symbol", as_dict=True)
     )
@@ -71,10 +68,7 @@ def download_macro(run: Run) -> None:
         return
     from esg_platform.sources.fred import Fred
 
-    fred = Fred(key, url=settings.url, timeout=settings.timeout_seconds, attempts=settings.attempts)
-    stored = run.store.query(DOWNLOADED.format(table=raw.MACRO.name), source="fred").sort(
-        "import_id"
-    )
+    fred, stored = Fred(key, settings), _stored(run, raw.MACRO, "fred").sort("import_id")
     observations = []
     for series in settings.series:
         history = stored.filter(series=series).drop("import_id", "series")
@@ -108,11 +102,17 @@ def download_statements(run: Run) -> None:
             statements.append(raw.FUNDAMENTALS.conform(rows))
             state[f"statements {symbol}"] = str(today)
     key = ["symbol", "field", "period_end"]
-    stored = run.store.query(DOWNLOADED.format(table=raw.FUNDAMENTALS.name), source="yahoo")
-    current = stored.sort("import_id").unique(key, keep="last")
+    current = _stored(run, raw.FUNDAMENTALS, "yahoo").sort("import_id").unique(key, keep="last")
     news = pl.concat(statements).join(current, on=[*key, "value"], how="anti")
     if news.height:
         deliver(run.store, "fundamentals", "yahoo", {raw.FUNDAMENTALS: news})
+
+
+def _stored(run: Run, table: Table, source: str) -> pl.DataFrame:
+    imports = "from ops.imports where source = $source and withdrawn_at is null"
+    return run.store.query(
+        f"from {table.name} semi join ({imports}) using (import_id)", source=source
+    )
 
 
 def _rates_needed(run: Run, downloaded: list[pl.DataFrame]) -> Iterator[str]:
@@ -134,10 +134,4 @@ def _rates_needed(run: Run, downloaded: list[pl.DataFrame]) -> Iterator[str]:
 def _yahoo(run: Run) -> "Yahoo":
     from esg_platform.sources.yahoo import Yahoo
 
-    settings = run.settings.yahoo
-    return Yahoo(
-        run.project.cache / "yahoo",
-        url=settings.url,
-        timeout=settings.timeout_seconds,
-        attempts=settings.attempts,
-    )
+    return Yahoo(run.project.cache / "yahoo", run.settings.yahoo)

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import fredapi
 import polars as pl
 
+from esg_platform.settings import Service
 from esg_platform.sources.retry import Refused, Retrier, Unavailable
 
 SCHEMA = pl.Schema({"date": pl.Date, "release_date": pl.Date, "value": pl.Float64})
@@ -24,22 +25,11 @@ _SERIES_ID = re.compile(r"[A-Za-z0-9_]+")
 
 
 class Fred:
-    """Make one per run: it remembers an outage.
+    """Make one per run: it remembers an outage."""
 
-    `url` sends every request to that base instead of FRED's host.
-    """
-
-    def __init__(
-        self,
-        key: str,
-        *,
-        url: str | None = None,
-        timeout: float = 15,
-        attempts: int = 4,
-        first_wait: float = 1.0,
-    ) -> None:
-        self._api = _Api(key.strip(), url, timeout)
-        self._retrier = Retrier("FRED", attempts, first_wait)
+    def __init__(self, key: str, service: Service, first_wait: float = 1.0) -> None:
+        self._api = _Api(key.strip(), service.url, service.timeout_seconds)
+        self._retrier = Retrier("FRED", service.attempts, first_wait)
 
     def series(self, name: str, stored: pl.DataFrame, start: date) -> pl.DataFrame:
         """The rows from `start` on that `stored` (oldest write first) does not hold yet.

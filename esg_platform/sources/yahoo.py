@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from json import JSONDecodeError
 from pathlib import Path
@@ -19,6 +19,7 @@ from yfinance.data import YfData
 from yfinance.exceptions import YFDataException, YFTickerMissingError
 from yfinance.utils import is_isin
 
+from esg_platform.settings import Service
 from esg_platform.sources.retry import Refused, Result, Retrier, Unavailable
 from esg_platform.sources.statements import read_statements
 
@@ -46,65 +47,44 @@ _NO_PRICES = "no prices; the symbol may be delisted, or not listed yet"
 
 
 @dataclass(frozen=True)
-class Download:
-    """`bars` holds only new and changed rows. `currency` is as quoted: GBp means pence."""
-
-    bars: pl.DataFrame
-    currency: str | None
-    name: str | None
-
-
-@dataclass(frozen=True)
-class _Reply:
+class Reply:
     bars: pl.DataFrame
     action_dates: list[date]
     listed_on: date | None
-    currency: str | None
+    currency: str | None  # as quoted: GBp means pence
     name: str | None
 
 
 class Yahoo:
-    """Make one per run, and use it from one thread: it remembers an outage.
+    """Make one per run, and use it from one thread: it remembers an outage."""
 
-    `url` sends every request to that base instead of Yahoo's hosts.
-    """
-
-    def __init__(
-        self,
-        cache_folder: Path,
-        *,
-        url: str | None = None,
-        timeout: float = 15,
-        attempts: int = 4,
-        first_wait: float = 1.0,
-    ) -> None:
+    def __init__(self, cache_folder: Path, service: Service, first_wait: float = 1.0) -> None:
         yf.set_tz_cache_location(str(cache_folder))
         yf.config.debug.hide_exceptions = False
-        self._session = _Session(url)
-        self._timeout = timeout
-        self._retrier = Retrier("Yahoo", attempts, first_wait)
+        self._session = _Session(service.url)
+        self._timeout = service.timeout_seconds
+        self._retrier = Retrier("Yahoo", service.attempts, first_wait)
 
-    def prices(self, symbol: str, stored: pl.DataFrame, start: date, now: datetime) -> Download:
-        """The rows to upsert into `stored`, for the sessions that were finished at `now`."""
+    def prices(self, symbol: str, stored: pl.DataFrame, start: date, now: datetime) -> Reply:
+        """Only the bars to upsert into `stored`, for the sessions that were finished at `now`."""
         return self._retrier.run(symbol, lambda: self._update(symbol, stored, start, now))
 
     def statements(self, symbol: str) -> pl.DataFrame:
         return self._retrier.run(symbol, lambda: self._ask(symbol, read_statements))
 
-    def _update(self, symbol: str, stored: pl.DataFrame, start: date, now: datetime) -> Download:
+    def _update(self, symbol: str, stored: pl.DataFrame, start: date, now: datetime) -> Reply:
         if stored.is_empty():
-            reply = self._fetch(symbol, start, now)
-            return Download(reply.bars, reply.currency, reply.name)
+            return self._fetch(symbol, start, now)
 
         reply = self._fetch(symbol, stored["date"].tail(OVERLAP_BARS)[0], now)
         bars = reply.bars
         if not _continues(stored, reply) or _starts_late(stored, reply, start):
             reply = self._fetch(symbol, min(start, stored["date"][0]), now)
             bars = pl.concat([reply.bars, _rescale_omitted(stored, reply.bars)]).sort("date")
-        return Download(_new_or_changed(bars, stored), reply.currency, reply.name)
+        return replace(reply, bars=_new_or_changed(bars, stored))
 
-    def _fetch(self, symbol: str, since: date, now: datetime) -> _Reply:
-        def bars(ticker: yf.Ticker) -> _Reply:
+    def _fetch(self, symbol: str, since: date, now: datetime) -> Reply:
+        def bars(ticker: yf.Ticker) -> Reply:
             history = ticker.history(start=since, auto_adjust=False, timeout=self._timeout)
             return _read_reply(history, ticker.get_history_metadata(), since, now)
 
@@ -163,7 +143,7 @@ class _Session(requests.Session):
 
 def _read_reply(
     history: pd.DataFrame, about: Mapping[str, Any], since: date, now: datetime
-) -> _Reply:
+) -> Reply:
     # Yahoo parks dead symbols on the made-up exchange YHD, sometimes with a stray bar.
     if history.empty or about.get("exchangeName") == "YHD":
         raise Refused(_NO_PRICES)
@@ -180,7 +160,7 @@ def _read_reply(
     if bars.is_empty():
         raise Refused(_NO_PRICES)
     first_trade = about.get("firstTradeDate")
-    return _Reply(
+    return Reply(
         bars=bars.filter(pl.col("date").is_between(since, _last_finished_day(about, now))),
         action_dates=list(dates[history.filter(_ACTIONS).any(axis="columns")]),
         listed_on=first_trade.date() if first_trade else None,
@@ -197,7 +177,7 @@ def _last_finished_day(about: Mapping[str, Any], now: datetime) -> date:
     return settled.date() - timedelta(days=0 if settled.time() > last_trading_time else 1)
 
 
-def _continues(stored: pl.DataFrame, recent: _Reply) -> bool:
+def _continues(stored: pl.DataFrame, recent: Reply) -> bool:
     """Whether the recent bars are shown to be on the scale of the stored ones."""
     overlap = _beside(recent.bars, stored.tail(OVERLAP_BARS), how="inner")
     return (
@@ -207,7 +187,7 @@ def _continues(stored: pl.DataFrame, recent: _Reply) -> bool:
     )
 
 
-def _starts_late(stored: pl.DataFrame, reply: _Reply, start: date) -> bool:
+def _starts_late(stored: pl.DataFrame, reply: Reply, start: date) -> bool:
     """Whether older bars are missing: `start` has moved back, or a reply was truncated."""
     return stored["date"][0] - max(start, reply.listed_on or start) > LONGEST_MARKET_CLOSURE
 

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from esg_platform.ingest import downloads
+from esg_platform.settings import Service
 from esg_platform.sources.yahoo import Yahoo
 from tests.loopback import FRED_KEY, SERVER_ERROR, Chart, Loopback, Reply, Series, invented_bars
 from tests.projects import SETTINGS, Workspace
@@ -81,7 +82,7 @@ def test_a_portfolios_exchange_rates_are_fetched(online, server):
 def test_recorded_statements_are_read(server, reference_data, tmp_path):
     recorded = reference_data / "replies/yahoo/timeseries_balance_sheet_annual_MSFT.json"
     server.always["MSFT"] = Reply(recorded.read_text())
-    rows = Yahoo(tmp_path, url=server.url).statements("MSFT")
+    rows = Yahoo(tmp_path, Service(url=server.url)).statements("MSFT")
     assert (
         rows.filter(field="total_assets", period_end=dt.date(2022, 6, 30))["value"].item()
         == 3.6484e11

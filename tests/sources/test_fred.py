@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from esg_platform.errors import SourceError
+from esg_platform.settings import Service
 from esg_platform.sources.fred import SCHEMA, Fred
 from tests.loopback import (
     FRED_KEY,
@@ -53,8 +54,11 @@ def server():
 
 @pytest.fixture
 def connect(server):
-    defaults = {"key": FRED_KEY, "url": server.url, "attempts": 2, "first_wait": 0}
-    return lambda **options: Fred(**defaults | options)
+    def connected(key=FRED_KEY, first_wait=0, **settings):
+        service = Service(**{"url": server.url, "attempts": 2} | settings)
+        return Fred(key, service, first_wait)
+
+    return connected
 
 
 @pytest.fixture
@@ -135,7 +139,7 @@ def test_long_replies_are_paged(server, fred):
 
 @pytest.mark.parametrize(("failure", "cause"), FAILURES)
 def test_failures_are_retried_and_then_named(server, connect, failure, cause):
-    fred = connect(timeout=timeout_for(failure))
+    fred = connect(timeout_seconds=timeout_for(failure))
     server.script("JOBS", failure)
     assert fred.series("JOBS", NOTHING, START).rows() == VINTAGES
     server.outage = failure

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from esg_platform.errors import SourceError
+from esg_platform.settings import Service
 from esg_platform.sources.yahoo import Yahoo
 from tests.loopback import (
     HANG,
@@ -46,8 +47,11 @@ def server():
 
 @pytest.fixture
 def connect(server, tmp_path):
-    defaults = {"url": server.url, "attempts": 3, "first_wait": 0}
-    return lambda **options: Yahoo(tmp_path, **defaults | options)
+    def connected(first_wait=0, **settings):
+        service = Service(**{"url": server.url, "attempts": 3} | settings)
+        return Yahoo(tmp_path, service, first_wait)
+
+    return connected
 
 
 @pytest.fixture
@@ -181,7 +185,8 @@ def test_a_passing_failure_is_retried(server, connect, number, failure):
     symbol = f"NEW{number}"  # Unseen, so the failure hits the memoised time-zone request.
     server.charts[symbol] = Chart(BARS)
     server.script(symbol, failure, failure)
-    download = connect(timeout=timeout_for(failure), attempts=6).prices(symbol, NOTHING, START, NOW)
+    yahoo = connect(timeout_seconds=timeout_for(failure), attempts=6)
+    download = yahoo.prices(symbol, NOTHING, START, NOW)
     assert_frame_equal(download.bars, BARS)
 
 
@@ -189,7 +194,7 @@ def test_a_passing_failure_is_retried(server, connect, number, failure):
 def test_a_lasting_failure_names_symbol_and_cause(server, connect, failure, cause):
     server.always["ACME"] = failure
     with pytest.raises(SourceError, match=f"^ACME from Yahoo: .*{cause}"):
-        connect(timeout=timeout_for(failure)).prices("ACME", STORED, START, NOW)
+        connect(timeout_seconds=timeout_for(failure)).prices("ACME", STORED, START, NOW)
 
 
 def test_a_closed_port_is_a_failed_request(connect):

@@ -3,7 +3,8 @@ from datetime import date
 import polars as pl
 import pytest
 
-from esg_platform.providers import BUILT_IN, declared
+from esg_platform.providers import BUILT_IN
+from esg_platform.settings import DeclaredProvider
 from esg_platform.sources.files import ReadOptions, read
 
 
@@ -101,6 +102,7 @@ def test_bloomberg_workbook(reading):
 
 
 def test_a_declared_provider_in_a_dutch_file(reading):
-    options = {"provider": "FTSE", "providers": BUILT_IN | {"ftse": declared("ftse", 0, 5)}}
+    ftse = DeclaredProvider(low=0, high=5).named("ftse")
+    options = {"provider": "FTSE", "providers": BUILT_IN | {"ftse": ftse}}
     rows = reading("layouts/semicolon_dutch.csv", columns={"esg": "FTSE_ESG_a"}, **options).rows
     assert (rows.height, of(rows, "BE0003565737", 2014)) == (1796, 3.7)

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from esg_platform.errors import UserError
-from esg_platform.providers import BUILT_IN, declared
+from esg_platform.providers import BUILT_IN
+from esg_platform.settings import DeclaredProvider
 
 END_2020 = date(2020, 12, 31)
 
@@ -57,7 +58,7 @@ def test_refusals(read_text, text, options, message):
     ],
 )
 def test_providers_and_scales(read_text, header, cell, provider, expected):
-    providers = BUILT_IN | {"medals": declared("medals", letters=["Silver", "Gold"])}
+    providers = BUILT_IN | {"medals": DeclaredProvider(letters=["Silver", "Gold"]).named("medals")}
     text = f"Ticker,Year,{header}\nALDR,2020,{cell}\n"
     rows = read_text(text, "scores", "esg.csv", provider=provider, providers=providers).rows
     assert rows.select("provider", "pillar", "score", "scale").rows() == [expected]
@@ -111,7 +112,7 @@ def test_a_stray_value_is_set_aside(read_text):
 
 @pytest.mark.parametrize("repeats", [True, False])
 def test_only_a_declaration_collapses_constant_scores(read_text, repeats):
-    providers = {"own": declared("own", 0, 9, repeats_yearly_scores=repeats)}
+    providers = {"own": DeclaredProvider(low=0, high=9, repeats_yearly_scores=repeats).named("own")}
     rows = read_text(monthly(*[5] * 24, 6), "scores", provider="own", providers=providers).rows
     years = [date(year, 12, 31) for year in (2020, 2021, 2022)]
     assert rows["period_end"].to_list() == years if repeats else rows.height == 25
@@ -164,7 +165,7 @@ def test_an_unnamed_field_is_refused(read_text):
 )
 def test_senseless_declarations(declaration):
     with pytest.raises(ValueError, match="provider own"):
-        declared("own", **declaration)
+        DeclaredProvider(**declaration).named("own")
 
 
 def test_a_line_of_averages_is_one_slip_however_many_pillars(read_text):
