@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from esg_platform.cli import (
+    demo,
     exporting,
     importing,
     matching,
@@ -39,7 +40,7 @@ def esg(
     context.obj = folder
 
 
-app.command()(projects.demo)
+app.command()(demo.demo)
 app.command()(projects.init)
 app.command("import")(importing.import_files)
 app.command()(importing.imports)

@@ -50,24 +50,10 @@ def simulate(
         raise UserError(f"There is no folder {to.parent}.")
     if not to:
         Project.at(context.obj)
-    chosen = {
-        "mean": mean,
-        "volatility": volatility,
-        "omega": omega,
-        "alpha": alpha,
-        "beta": beta,
-        "start_variance": start_variance,
-        "autocorrelation": autocorrelation,
-        "skewness": skewness,
-        "kurtosis": kurtosis,
-        "slant": slant,
-        "freedom": freedom,
-    }
+    # The options that take a real number are the process's parameters.
+    chosen = {name: value for name, value in context.params.items() if isinstance(value, float)}
     real = scenarios.real_returns(Project.at(context.obj), like.upper()) if like else None
-    process = green_asset(
-        None if real is None else fit_process(real),
-        **{name: value for name, value in chosen.items() if value is not None},
-    )
+    process = green_asset(None if real is None else fit_process(real), **chosen)
     returns, variances = process.simulate(np.random.default_rng(seed), days, paths)
 
     shocks = process.shocks

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from esg_platform.cli import projects
+from esg_platform.cli.demo import FIRMS, START
 from esg_platform.evaluation import parallel
 from esg_platform.project import Project
 from esg_platform.settings import load_settings
@@ -27,7 +27,7 @@ def test_the_demo_is_fresh_and_its_forecasts_follow_the_true_volatility(tmp_path
     assert outcome.code == 0 and "Aldermoor Solar" in outcome.text
     assert esg("-C", tmp_path, "status").code == 0
     demo = Workspace(tmp_path, (tmp_path / "esg.toml").read_text())
-    prices = simulate_market(projects.DEMO_FIRMS, projects.DEMO_START, dt.date.today()).prices
+    prices = simulate_market(FIRMS, START, dt.date.today()).prices
     truth = prices.select(
         "symbol",
         origin_date="date",
