@@ -353,17 +353,12 @@ def test_an_empty_warehouse_says_what_to_import(workspace):
         assert page.sections[section].code.string == command
 
 
-def test_an_earlier_versions_warehouse_shows_what_it_has(changed):
-    page = changed(
-        "drop view forecasts.latest_returns",
-        "drop schema studies cascade",
-        "drop table quality.issues",
-        "alter table metrics.esg_value drop column verdict",
-        "alter table metrics.risk drop column kupiec_p_value",
-    )
-    assert page.notices[-1].startswith("An earlier version published this warehouse")
-    assert page.cards[1][0] == "2.00% (40,000 EUR) in a day"
-    assert len(page.table("Volatility", "Newest forecasts")) == 3
+@pytest.mark.parametrize(
+    "statement", ["drop schema studies cascade", "alter table metrics.esg_value drop verdict"]
+)
+def test_another_versions_warehouse_asks_for_a_refresh(changed, statement):
+    with pytest.raises(AssertionError, match=r"Another version published this warehouse\. Run"):
+        changed(statement)
 
 
 def test_a_failed_write_leaves_the_last_report(full, page, monkeypatch):

@@ -2,15 +2,16 @@
 
 import datetime as dt
 import re
-from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import jinja2
 from filelock import FileLock
 from markupsafe import Markup, escape
 
+from esg_platform.errors import UserError
 from esg_platform.project import Project
 from esg_platform.reporting.report import formats, overview, studies
 from esg_platform.reporting.report.attention import attention
@@ -23,23 +24,24 @@ from esg_platform.reporting.report.sections import (
     scores,
     volatility,
 )
-from esg_platform.reporting.report.source import OUTDATED, Source
+from esg_platform.reporting.report.source import MissingColumn, Source
 from esg_platform.settings import load_settings
 from esg_platform.warehouse.journal import utc_now
 from esg_platform.warehouse.reader import published
-from esg_platform.warehouse.status import Status, read_status
+from esg_platform.warehouse.status import read_status
 
 ASSETS = Path(__file__).with_name("assets")
 COMMAND = re.compile(r"`(esg [^`]*)`")
-OUTDATED_NOTICE = (
-    "An earlier version published this warehouse, so parts of the report are missing. "
-    "Run `esg refresh`."
-)
 
 
 def write_report(project: Project) -> Path:
     """Readers see the old report or the new one, never a part of one."""
-    page = _render(_contents(project))
+    try:
+        page = _render(_contents(project))
+    except (duckdb.CatalogException, duckdb.BinderException, MissingColumn) as error:
+        raise UserError(
+            f"Another version published this warehouse. Run `esg refresh`. ({error})"
+        ) from None
     # One name, so that the next report overwrites what a killed one left.
     draft = project.work / "report.draft"
     with FileLock(project.work / "report.lock"):
@@ -51,29 +53,25 @@ def write_report(project: Project) -> Path:
 def _contents(project: Project) -> dict[str, Any]:
     settings = load_settings(project)
     with published(project) as warehouse:
-        source = Source(warehouse)
-        try:
-            status = read_status(project)
-        except OUTDATED:
-            source.is_outdated = True
-            status = Status({}, ["This cannot be told until the next `esg refresh`."])
-        cards = source.each(
-            partial(overview.freshness, status=status),
-            partial(overview.risk, currency=settings.base_currency),
-            overview.changes,
-            partial(attention, status=status),
-        )
-        sections = source.each(
-            partial(portfolios.section, currency=settings.base_currency),
-            *(topic.section for topic in (volatility, risk, scores, returns, esg_value)),
-        )
-        sections += [*studies.sections(source), data.section(source, status)]
-        notices = [_simulation_notice(source), OUTDATED_NOTICE * source.is_outdated]
+        source, status, currency = Source(warehouse), read_status(project), settings.base_currency
+        cards = [
+            overview.freshness(source, status),
+            overview.risk(source, currency),
+            overview.changes(source),
+            attention(source, status),
+        ]
+        sections = [
+            portfolios.section(source, currency),
+            *(topic.section(source) for topic in (volatility, risk, scores, returns, esg_value)),
+            *studies.sections(source),
+            data.section(source, status),
+        ]
+        notice = _simulation_notice(source)
     return {
         "name": project.root.name,
         "written": utc_now().replace(microsecond=0),
         "stale_after_days": settings.stale_after_days,
-        "notices": [notice for notice in notices if notice],
+        "notice": notice,
         "cards": cards,
         "sections": sections,
     }

@@ -1,17 +1,14 @@
-"""Reads the published warehouse for the report, whichever version published it."""
+"""Reads the published warehouse for the report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 
-Part = TypeVar("Part")
 PORTFOLIO = "portfolio:"
-# What a query raises when the warehouse lacks one of today's tables or columns.
-OUTDATED = (duckdb.CatalogException, duckdb.BinderException)
 # With this many in every chooser, the file stays under 15 MB.
 MOST_SYMBOLS = 550
 
@@ -24,7 +21,7 @@ qualify date is not distinct from max(date) over (partition by portfolio)
 
 
 class MissingColumn(AttributeError):
-    pass
+    """The query did not return it."""
 
 
 class Row(SimpleNamespace):
@@ -35,26 +32,11 @@ class Row(SimpleNamespace):
 class Source:
     def __init__(self, warehouse: duckdb.DuckDBPyConnection) -> None:
         self._warehouse = warehouse
-        self.is_outdated = False
 
     def rows(self, query: str, **parameters: Any) -> list[Row]:
-        try:
-            relation = self._warehouse.sql(query, params=parameters or None)
-            names = relation.columns
-            return [Row(**dict(zip(names, row, strict=True))) for row in relation.fetchall()]
-        except OUTDATED:
-            self.is_outdated = True
-            return []
-
-    def each(self, *readers: Callable[["Source"], Part]) -> list[Part]:
-        """What the readers make, without those that need a column which the warehouse lacks."""
-        parts = []
-        for read in readers:
-            try:
-                parts.append(read(self))
-            except MissingColumn:
-                self.is_outdated = True
-        return parts
+        relation = self._warehouse.sql(query, params=parameters or None)
+        names = relation.columns
+        return [Row(**dict(zip(names, row, strict=True))) for row in relation.fetchall()]
 
     def points(self, query: str, shown: list[Row]) -> dict[str, list[list[Any]]]:
         """From a query of `symbol` and `points` for `$symbols`. One that it lacks has none."""

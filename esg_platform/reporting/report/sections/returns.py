@@ -11,14 +11,11 @@ EMPTY = (
 )
 LATEST = "from forecasts.latest_returns order by is_stale, expected_return desc, symbol"
 HISTORY = """
-select past.symbol, max_by([
+select symbol, max_by([
     target_date - date '1970-01-01',
-    expected_return.round(4), lower.round(3), upper.round(3), (exp(log_return) - 1).round(3)
+    expected_return.round(4), lower.round(3), upper.round(3), realised_return.round(3)
 ], target_date, 36).list_reverse() as points
-from forecasts.returns as past
-left join features.monthly as came on came.symbol = past.symbol and came.month = past.target_date
-where model = 'ensemble' and past.symbol in (select unnest($symbols))
-group by past.symbol
+from bi.return_history where symbol in (select unnest($symbols)) group by symbol
 """
 LEAGUE = """
 select *, 1 - r2 as ratio from metrics.returns where symbol = '(all)' order by ratio, model

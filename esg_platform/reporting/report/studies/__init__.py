@@ -1,7 +1,5 @@
 """Each paper's figures, for the studies that have run."""
 
-from functools import partial
-
 from esg_platform.reporting.report.blocks import Section, Tabs, Text
 from esg_platform.reporting.report.formats import left_out
 from esg_platform.reporting.report.source import Source
@@ -26,7 +24,7 @@ EMPTY = (
 
 
 def sections(source: Source) -> list[Section]:
-    found = source.each(*(partial(_section, name=name) for name in STUDIES))
+    found = (_section(source, name) for name in STUDIES)
     return [section for section in found if section] or [Section("Studies", [Text(EMPTY, "empty")])]
 
 
