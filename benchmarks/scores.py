@@ -10,6 +10,7 @@ from esg_platform.forecasts.firms import score_panel
 from esg_platform.models.base import Training
 from esg_platform.models.scores import stack
 from esg_platform.models.scores.ensemble import ScoreEnsemble
+from esg_platform.models.scores.inputs import Scaler
 from esg_platform.project import Project
 from esg_platform.settings import Scores
 
@@ -37,7 +38,7 @@ SETTINGS = "backtest_start = 2014-07-01"
 SHOWN = """
 select pillar, scale, lead_months, model, origins, rmse, p_value, coverage, downgrade_rate,
     mean_probability, brier_ratio, auc
-from metrics.scores where lead_months = 3 or (lead_months = 12 and model in ('drift', 'ensemble'))
+from metrics.scores where lead_months = 3 or model in ('drift', 'ensemble')
 order by all
 """
 
@@ -60,7 +61,7 @@ def time_fits(project: Project) -> None:
     inputs = stack.paper_inputs(known)
     learners = [(name, stack.learner(name, *size, 0)) for name, size in stack.LEARNERS.items()]
     peer = StackingRegressor(learners, BayesianRidge(**stack.RIDGE), cv=stack.FOLDS, n_jobs=2)
-    values, target = stack.Scaler.of(inputs)(inputs), np.add(known["level"], known["target"])
+    values, target = Scaler.of(inputs)(inputs), np.add(known["level"], known["target"])
     report(
         f"one fit on {known.height:,} firm-years",
         timed(lambda: model.fit(training, 0), 2)[0],
@@ -75,9 +76,6 @@ def main() -> None:
                 esg(project, "import", kind, reference_data() / "scores" / file, *options)
             seconds, _ = timed(lambda: esg(project, "refresh", "--only", "scores"))
             print(f"\n{name}, built in {seconds:.0f} s")
-            print(
-                query(project, SHOWN).write_csv(float_precision=3),
-                flush=True,
-            )
+            print(query(project, SHOWN).write_csv(float_precision=3), flush=True)
             if name == "refinitiv":
                 time_fits(project)

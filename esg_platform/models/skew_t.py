@@ -60,9 +60,8 @@ class SkewT:
         (mean, scale), nu = self.location_and_scale, self.freedom
         if nu <= 4:
             return math.inf
-        fourth = 3 * nu**2 / ((nu - 2) * (nu - 4)) - 4 * mean**2 * nu * (3 - self.delta**2) / (
-            nu - 3
-        )
+        fourth = 3 * nu**2 / ((nu - 2) * (nu - 4))
+        fourth -= 4 * mean**2 * nu * (3 - self.delta**2) / (nu - 3)
         return (fourth + 6 * mean**2 * nu / (nu - 2) - 3 * mean**4) / scale**4
 
     def log_density(self, values: Array) -> Array:

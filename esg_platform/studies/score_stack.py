@@ -13,15 +13,15 @@ from esg_platform.evaluation.errors import error_measures
 from esg_platform.evaluation.network_search import train_all
 from esg_platform.evaluation.parallel import parallel_map
 from esg_platform.features.arrays import Array
+from esg_platform.features.firm_years import PILLARS
 from esg_platform.forecasts.firms import score_panel
 from esg_platform.models.networks.spec import Architecture, Cell, Member, Rows
 from esg_platform.models.scores import FACT
-from esg_platform.models.scores.ensemble import PILLARS
+from esg_platform.models.scores.inputs import Scaler
 from esg_platform.models.scores.stack import (
     FEWEST_ROWS,
     LEARNERS,
     RIDGE,
-    Scaler,
     fit_base_learners,
     learner,
     paper_inputs,
@@ -35,7 +35,8 @@ EVERY_INDUSTRY = "(all)"
 MOST_ROWS, MOST_ROWS_OF_AN_INDUSTRY = 6000, 500
 NETWORKS: dict[Cell, tuple[int, ...]] = {"rnn": (141, 141), "lstm": (66, 66), "gru": (104, 104)}
 DRAWS = 10  # of the random search, for each model
-EPOCHS, PATIENCE, BATCH_SIZE = 60, 5, 32
+META_NETWORK = Architecture("dense", (16,), "relu")
+RATE, BATCH_SIZE, EPOCHS, PATIENCE = 0.003, 32, 60, 5
 
 
 @dataclass(frozen=True)
@@ -63,25 +64,12 @@ class Stacked:
 
 def conduct(bench: Bench) -> Findings:
     provider, rows = _firm_years(bench)
-    full, cases = bench.request.full, list(_cases(rows, bench.request.full))
+    cases = list(_cases(rows, bench.request.full))
     if not cases:
         raise UserError(
             f"The study needs {FEWEST_ROWS} firm-years of {provider} that follow a rated year."
         )
-    slots = [f"score-stack {provider} {case.label}" for case in cases]
-    keys = [
-        digest(case.inputs.tobytes(), case.target.tobytes(), case.test_inputs.tobytes(), full)
-        for case in cases
-    ]
-    missing = [at for at in range(len(cases)) if not bench.cache.get(slots[at], keys[at])]
-    fits = parallel_map(
-        _stack, ((cases[at], full) for at in missing), bench.workers, len(missing) > 2
-    )
-    for done, (stacked, at) in enumerate(zip(fits, missing, strict=True), 1):
-        bench.cache.put(slots[at], keys[at], stacked)
-        bench.progress("stacks")(done, len(missing))
-    stacks: list[Stacked] = [bench.cache.get(*entry) for entry in zip(slots, keys, strict=True)]
-
+    stacks = _stacks(cases, provider, bench)
     found, importance = [], []
     for case, stacked, networks in zip(cases, stacks, _networks(cases, stacks, bench), strict=True):
         counts = {"train_rows": len(case.target), "test_rows": len(case.actual)}
@@ -102,7 +90,8 @@ def conduct(bench: Bench) -> Findings:
 
 
 def _firm_years(bench: Bench) -> tuple[str, pl.DataFrame]:
-    """Each year's score beside the inputs of the last origin before it was known."""
+    """Each year's score beside the inputs of one origin, at which the last score is last year's:
+    the year's first for a monthly score, else the last before the score was known."""
     panel = score_panel(bench.query, load_settings(bench.project).scores)
     provider = bench.provider(panel.rows["provider"])
     rows = (
@@ -162,6 +151,24 @@ def _cases(rows: pl.DataFrame, full: bool) -> Iterator[Case]:
             )
 
 
+def _stacks(cases: list[Case], provider: str, bench: Bench) -> list[Stacked]:
+    full = bench.request.full
+    slots = [f"score-stack {provider} {case.label}" for case in cases]
+    keys = [
+        digest(case.inputs.tobytes(), case.target.tobytes(), case.test_inputs.tobytes(), full)
+        for case in cases
+    ]
+    stacks = list(map(bench.cache.get, slots, keys))
+    missing = [at for at, stacked in enumerate(stacks) if not stacked]
+    calls = ((cases[at], full) for at in missing)
+    fits = parallel_map(_stack, calls, bench.workers, is_long=len(missing) > 2)
+    for done, (stacked, at) in enumerate(zip(fits, missing, strict=True), 1):
+        stacks[at] = stacked
+        bench.cache.put(slots[at], keys[at], stacked)
+        bench.progress("stacks")(done, len(missing))
+    return stacks
+
+
 def _stack(case: Case, full: bool) -> Stacked:
     from scipy.stats import randint, uniform
     from sklearn.linear_model import BayesianRidge, LinearRegression, Ridge
@@ -181,10 +188,8 @@ def _stack(case: Case, full: bool) -> Stacked:
     base = fit_base_learners(case.inputs, case.target, case.seed, sizes)
     priors = dict.fromkeys(RIDGE, uniform(1e-6, 99e-6)) | {"max_iter": randint(100, 501)}
     bayesian = BayesianRidge(**(best(BayesianRidge(), priors, base.out_of_fold) if full else RIDGE))
-    columns, metas = (
-        base.predict(case.test_inputs),
-        {"sgm_brr": bayesian, "sgm_lr": LinearRegression(), "sgm_ridge": Ridge()},
-    )
+    metas = {"sgm_brr": bayesian, "sgm_lr": LinearRegression(), "sgm_ridge": Ridge()}
+    columns = base.predict(case.test_inputs)
     predictions = dict(zip(base.fitted, columns.T, strict=True))
     predictions |= {
         name: meta.fit(base.out_of_fold, case.target).predict(columns)
@@ -200,52 +205,32 @@ def _networks(cases: list[Case], stacks: list[Stacked], bench: Bench) -> list[di
     random = np.random.default_rng(0)
     candidates = [(cell, Architecture(cell, units)) for cell, units in NETWORKS.items()]
     for cell in list(NETWORKS) * (DRAWS if bench.request.full else 0):
-        candidates.append(
-            (
-                cell,
-                Architecture(cell, (int(random.integers(50, 201)),) * int(random.integers(1, 4))),
-            )
-        )
+        units = (int(random.integers(50, 201)),) * int(random.integers(1, 4))
+        candidates.append((cell, Architecture(cell, units)))
     entries, members = [], []
     for at, (case, stacked) in enumerate(zip(cases, stacks, strict=True)):
-        mean, scale, cut = case.target.mean(), case.target.std() or 1, int(0.9 * len(case.target))
+        mean, scale = case.target.mean(), case.target.std() or 1
         target = (case.target[:, None] - mean) / scale
-        meta = (
-            "sgm_ann",
-            Architecture("dense", (16,), "relu"),
-            (stacked.out_of_fold - mean) / scale,
-            (stacked.test_columns - mean) / scale,
-        )
-        for name, architecture, inputs, unseen in [
-            meta,
-            *((*one, case.inputs, case.test_inputs) for one in candidates),
-        ]:
-            train, validation = (
-                Rows(inputs[:cut, None], target[:cut]),
-                Rows(inputs[cut:, None], target[cut:]),
-            )
-            members.append(
-                Member(
-                    architecture,
-                    train,
-                    validation,
-                    case.seed,
-                    "adam",
-                    0.003,
-                    BATCH_SIZE,
-                    EPOCHS,
-                    PATIENCE,
-                )
-            )
+        known, test = (stacked.out_of_fold - mean) / scale, (stacked.test_columns - mean) / scale
+        entrants = [("sgm_ann", META_NETWORK, known, test)]
+        entrants += [(*candidate, case.inputs, case.test_inputs) for candidate in candidates]
+        for name, architecture, inputs, unseen in entrants:
+            members.append(_member(architecture, inputs[:, None], target, case.seed))
             entries.append((at, name, unseen[:, None], mean, scale))
     trained = train_all(members, bench.cache, bench.workers, bench.progress("networks"))
-    results: list[dict[str, Array]] = [{} for _ in cases]
     usable = [pair for pair in zip(trained, entries, strict=True) if not pair[0].diverged]
-    for network, (at, name, unseen, mean, scale) in sorted(
-        usable, key=lambda pair: pair[0].validation_loss or 0
-    ):
+    usable.sort(key=lambda pair: pair[0].validation_loss or 0)  # each name's best candidate wins
+    results: list[dict[str, Array]] = [{} for _ in cases]
+    for network, (at, name, unseen, mean, scale) in usable:
         results[at].setdefault(name, mean + scale * network.predict(unseen)[:, 0])
     return results
+
+
+def _member(architecture: Architecture, inputs: Array, target: Array, seed: int) -> Member:
+    """The last tenth of the rows decides when to stop."""
+    cut = int(0.9 * len(target))
+    train, validation = Rows(inputs[:cut], target[:cut]), Rows(inputs[cut:], target[cut:])
+    return Member(architecture, train, validation, seed, "adam", RATE, BATCH_SIZE, EPOCHS, PATIENCE)
 
 
 SCORE_STACK = Study(

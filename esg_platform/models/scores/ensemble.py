@@ -15,12 +15,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from esg_platform.features.arrays import Array
-from esg_platform.features.firm_years import PILLARS
 from esg_platform.models.base import FitError, Model, Training
-from esg_platform.models.scores import FACT, OUTPUTS
-from esg_platform.models.scores.stack import FEWEST_ROWS, Scaler
+from esg_platform.models.scores import OUTPUTS
+from esg_platform.models.scores.inputs import BOOKKEEPING, Scaler, score_inputs
+from esg_platform.models.scores.stack import FEWEST_ROWS
 
-BOOKKEEPING = ["fold", "firm_year", "fall"]
 FOLDS = 3
 MOST_ROWS = 40_000
 CALIBRATION_DAYS = np.timedelta64(3 * 366, "D")
@@ -29,68 +28,6 @@ FEWEST_FOR_BOUNDS = 300
 FEWEST_DOWNGRADES = 10
 DRIFT_HALF_LIFE_YEARS = 1.5
 TRIMMED = 0.03  # of each tail: a few re-ratings would otherwise decide the fit
-SHRINKAGE = 5  # a group of this many firms shows half its gap to all firms
-
-
-def score_inputs(panel: pl.DataFrame) -> pl.DataFrame:
-    """An input's name is its driver, two underscores, and a detail."""
-    level, change, peers = pl.col("level"), pl.col("change"), ["pool", "date"]
-
-    def group_mean(values: pl.Expr, group: str) -> pl.Expr:
-        total, count = values.sum().over(*peers, group), values.count().over(*peers, group)
-        return (total + SHRINKAGE * values.mean().over(peers)) / (count + SHRINKAGE)
-
-    series = ["pool", "symbol"]
-    firm = ["provider", "scale", "symbol", "date"]
-    own = {
-        "level": level - level.mean().over(peers),
-        "change": change,
-        "gap": level - pl.col("own_level"),
-    }
-    pillars = {
-        f"other_pillars__{pillar}_{name}": pl.when(pl.col("pillar") == pillar)
-        .then(name)
-        .max()
-        .over(firm)
-        for pillar in PILLARS
-        for name in own
-    }
-    facts = sorted(name for name in panel.columns if name.startswith(FACT))
-    rows = panel.select(
-        *BOOKKEEPING,
-        *firm,
-        "pillar",
-        "pool",
-        "years_ahead",
-        **own,
-        score_level__own=level,
-        score_level__is_worst=level == 0,
-        score_level__squared=level**2,
-        own_history__change=change,
-        own_history__size=change.abs(),
-        own_history__earlier=pl.col("earlier"),
-        own_history__quarter=pl.col("quarter"),
-        own_history__gap=own["gap"],
-        own_history__recent_gap=(level - level.ewm_mean(half_life=6)).over(series),
-        own_history__below_peak=(level - level.cum_max()).over(series),
-        own_history__above_low=(level - level.cum_min()).over(series),
-        own_history__swings=change.abs().ewm_mean(half_life=12, ignore_nulls=True).over(series),
-        own_history__years=(1 + pl.col("years_rated")).log(),
-        own_history__is_new=pl.col("years_rated") < 1,
-        sector__gap=level - group_mean(level, "sector"),
-        sector__change=group_mean(change, "sector") - change.mean().over(peers),
-        country__gap=level - group_mean(level, "country"),
-        country__change=group_mean(change, "country") - change.mean().over(peers),
-        **{
-            name.replace(FACT, "fundamentals__"): (
-                pl.col(name).rank() / (pl.col(name).count() + 1)
-            ).over(peers)
-            for name in facts
-        },
-    )
-    undisclosed = pl.col("^fundamentals__.*$").is_null().name.suffix(" undisclosed")
-    rows = rows.with_columns(undisclosed, **pillars).drop(*firm, "pillar", "pool", *own)
-    return rows.with_columns(pl.exclude(BOOKKEEPING).cast(pl.Float32))
 
 
 @dataclass(frozen=True)
@@ -130,7 +67,8 @@ class ScoreEnsemble(Model):
             raise FitError(f"it needs {FEWEST_ROWS} firm-years with a known next score")
         copies = len(rows) / firm_years  # each firm-year has a row for each origin
         scaler = Scaler.of(known.drop(BOOKKEEPING))
-        scaled, linear = scaler(known), _linear(scaler(known), known)
+        scaled = scaler(known)
+        linear = _linear(scaled, known)
         dates, reach = training.dates[rows], _reach(known)
         common, surprises, drift = _common_moves(changes, reach**2, dates)
         own = changes - common
@@ -196,14 +134,8 @@ class ScoreEnsemble(Model):
         shap = (_linear(scaled, inputs) * fitted.slopes + by_trees)[:, :-1] / 2
         found = dict(zip(fitted.scaler.names, shap.T, strict=True))
         # Every pool answers with the same columns, whichever of them it has data for.
-        return [
-            pl.DataFrame(
-                {
-                    name: found.get(name, np.zeros(len(shap)))
-                    for name in inputs.drop(BOOKKEEPING).columns
-                }
-            )
-        ]
+        names, zeros = inputs.drop(BOOKKEEPING).columns, np.zeros(len(shap))
+        return [pl.DataFrame({name: found.get(name, zeros) for name in names})]
 
     def _grow(
         self, inputs: Array, target: Array, copies: float, seed: int, objective: str, trees: int

@@ -11,6 +11,7 @@ from esg_platform.digest import seed_of
 from esg_platform.features.arrays import Array
 from esg_platform.models.base import FitError, Model, Training
 from esg_platform.models.scores import FACT
+from esg_platform.models.scores.inputs import Scaler
 
 # Trees and depth of each learner, and the meta-learner's settings, from the paper's table 5.
 LEARNERS = {"rf": (160, 12), "gbdt": (62, 6), "xgboost": (36, 5), "lightgbm": (63, 12)}
@@ -39,28 +40,6 @@ def learner(name: str, trees: int, depth: int, seed: int) -> Any:
     }
     kind, own = kinds[name]
     return kind(n_estimators=trees, max_depth=depth, random_state=seed, **own)
-
-
-@dataclass(frozen=True)
-class Scaler:
-    """Z-scores of the columns that vary in training. A gap becomes the training mean."""
-
-    names: list[str]
-    means: Array
-    scales: Array
-
-    @classmethod
-    def of(cls, inputs: pl.DataFrame) -> "Scaler":
-        names = [column.name for column in inputs if column.drop_nulls().n_unique() > 1]
-        if not names:
-            raise FitError("no input varies")
-        values = inputs[names].cast(pl.Float64).to_numpy()
-        return cls(names, np.nanmean(values, axis=0), np.nanstd(values, axis=0))
-
-    def __call__(self, inputs: pl.DataFrame) -> Array:
-        return np.nan_to_num(
-            (inputs[self.names].cast(pl.Float64).to_numpy() - self.means) / self.scales
-        )
 
 
 @dataclass(frozen=True)
@@ -122,15 +101,12 @@ class Stack(Model):
         known = known.unique("firm_year", keep="last", maintain_order=True).tail(MOST_NIGHTLY_ROWS)
         if known.height < FEWEST_ROWS:
             raise FitError(f"it needs {FEWEST_ROWS} firm-years with a known next score")
-        scaler, target = (
-            Scaler.of(known.drop("firm_year", "change")),
-            (known["level"] + known["change"]).to_numpy(),
-        )
+        scaler = Scaler.of(known.drop("firm_year", "change"))
+        target = (known["level"] + known["change"]).to_numpy()
         base = fit_base_learners(scaler(known), target, seed, quick=True)
         return scaler, base, BayesianRidge(**RIDGE).fit(base.out_of_fold, target)
 
     def predict(self, fitted: Any, inputs: pl.DataFrame, first: int) -> Array:
         scaler, base, ridge = fitted
-        return (
-            ridge.predict(base.predict(scaler(inputs[first:]))) - inputs["level"].to_numpy()[first:]
-        )[:, None]
+        rows = inputs[first:]
+        return (ridge.predict(base.predict(scaler(rows))) - rows["level"].to_numpy())[:, None]
