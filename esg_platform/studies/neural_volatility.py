@@ -13,6 +13,7 @@ from esg_platform.errors import UserError
 from esg_platform.evaluation.comparison import diebold_mariano
 from esg_platform.evaluation.errors import error_measures
 from esg_platform.evaluation.network_search import search, train_all
+from esg_platform.evaluation.parallel import parallel_map
 from esg_platform.features.arrays import Array
 from esg_platform.models.networks.spec import Architecture, Member, Rows
 from esg_platform.studies.rolling_window import window_forecasts
@@ -43,7 +44,7 @@ class Effort:
 
 
 FULL = Effort((4, 8, 16), 10, 30, 100, halving=False, most_sessions=None)
-DEFAULT = Effort((16,), 2, 8, 50, halving=True, most_sessions=2300)
+DEFAULT = Effort((16,), 1, 8, 50, halving=True, most_sessions=2300)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def conduct(bench: Bench) -> Findings:
 
     actual = sample.target[sample.test_from :]
     first_origin = first + sample.test_from
-    baselines = window_forecasts(history, first_origin)
+    [baselines] = parallel_map(window_forecasts, [(history, first_origin)], bench.workers)
     forecasts = {
         name: values[None, first_origin : first_origin + len(actual)]
         for name, values in baselines.items()
@@ -85,19 +86,11 @@ def conduct(bench: Bench) -> Findings:
         for number, values in enumerate(runs, 1)
     )
     # The paper picks each cell's size on the test rows. We pick it on the validation rows.
-    best = winners.sort("validation_rmse").unique("cell", keep="first", maintain_order=True)[
-        "model"
-    ]
-    compared = {name: forecasts[name] for name in [*baselines, *best] if name in forecasts}
+    best = winners.sort("validation_rmse").unique("cell", keep="first", maintain_order=True)
+    compared = {name: forecasts[name] for name in [*baselines, *best["model"]] if name in forecasts}
+    days = pl.DataFrame({"date": sample.dates[sample.test_from :], "actual": actual})
     predictions = pl.concat(
-        pl.DataFrame(
-            {
-                "model": name,
-                "date": sample.dates[sample.test_from :],
-                "actual": actual,
-                "predicted": runs.mean(axis=0),
-            }
-        )
+        days.with_columns(model=pl.lit(name), predicted=runs.mean(axis=0))
         for name, runs in compared.items()
     )
     return Findings(
@@ -169,10 +162,8 @@ def _member(
 
 
 def _tune(sample: Sample, bench: Bench, effort: Effort) -> tuple[pl.DataFrame, pl.DataFrame]:
-    train, validation = (
-        sample.rows(0, sample.validation_from),
-        sample.rows(sample.validation_from, sample.test_from),
-    )
+    train = sample.rows(0, sample.validation_from)
+    validation = sample.rows(sample.validation_from, sample.test_from)
     grid: dict[Any, list[Member]] = {
         settings: [
             _member(settings, train, validation, seed_of(settings, replicate), effort.epochs)

@@ -19,9 +19,8 @@ def outcomes(returns: Array, unknown: Array) -> Array:
     """Tomorrow's volatility in percent, for each origin and each value of its unknown return."""
     known = sliding_window_view(np.append(np.full(MONTH - 2, np.nan), returns), MONTH - 1)
     mean = known.mean(axis=1, keepdims=True)
-    squares = ((known - mean) ** 2).sum(axis=1, keepdims=True) + (unknown - mean) ** 2 * (
-        MONTH - 1
-    ) / MONTH
+    added = (unknown - mean) ** 2 * (MONTH - 1) / MONTH
+    squares = ((known - mean) ** 2).sum(axis=1, keepdims=True) + added
     return 100 * np.sqrt(SESSIONS_PER_YEAR * squares / (MONTH - 1))
 
 

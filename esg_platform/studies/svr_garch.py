@@ -4,6 +4,7 @@ The `forecast` protocol reads earlier days only. The `diagnostic` also reads the
 predicts, to show what it takes to reach the published fit. It is no forecast.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -37,6 +38,7 @@ SCENARIOS: dict[str, dict[str, Any]] = {
     "skewness 3.2, kurtosis 60": {"skewness": 3.2, "kurtosis": 60},
 }
 SEEDS, FULL_SEEDS = 10, 100
+Entry = tuple[Array, dict[str, float]]  # a model's test predictions, and its other columns
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,9 @@ def simulated_returns(scenario: str, seed: int) -> Array:
 def conduct(bench: Bench) -> Findings:
     request = bench.request
     if request.symbol:
-        days = bench.daily_features(request.symbol, FEWEST_DAYS).filter(
-            pl.col("date").is_between(request.start, request.end)
-        )
-        returns = (
-            days["log_return"].drop_nulls().tail(MOST_DAYS if request.full else DAYS).to_numpy()
-        )
+        days = bench.daily_features(request.symbol, FEWEST_DAYS)
+        chosen = days.filter(pl.col("date").is_between(request.start, request.end))["log_return"]
+        returns = chosen.drop_nulls().tail(MOST_DAYS if request.full else DAYS).to_numpy()
     else:
         returns = simulated_returns(next(iter(SCENARIOS)), 0)
     scores, predictions, tuned = [], [], {}
@@ -91,7 +90,7 @@ def conduct(bench: Bench) -> Findings:
         bench.say(f"tuning the {protocol} on {len(returns):,} returns")
         problem = pose(returns, protocol)
         tuned[protocol] = _tuned(problem, protocol, bench)
-        for model, (predicted, facts) in _entries(problem, tuned[protocol]).items():
+        for model, (predicted, facts) in _entries(problem, tuned[protocol], bench).items():
             label = {"protocol": protocol, "model": model}
             scores.append(label | facts | _scored(problem, predicted))
             rows = pl.DataFrame(label | {"actual": problem.actual, "predicted": predicted})
@@ -105,50 +104,44 @@ def conduct(bench: Bench) -> Findings:
         for seed in seeds
         for protocol in PROTOCOLS
     ]
+    sensitivity = list(parallel_map(_sensitivity, calls, bench.workers))
     return Findings(
         request.symbol or "simulated",
         {
             tables.SVR_SCORES: pl.DataFrame(scores),
             tables.SVR_PREDICTIONS: pl.concat(predictions),
-            tables.SVR_SENSITIVITY: pl.DataFrame(
-                list(parallel_map(_sensitivity, calls, bench.workers))
-            ),
+            tables.SVR_SENSITIVITY: pl.DataFrame(sensitivity),
         },
     )
 
 
 def _tuned(problem: Problem, protocol: str, bench: Bench) -> SvrSettings:
-    slot, key = (
-        f"svr-garch {bench.request.symbol} {protocol}",
-        digest(problem.inputs.tobytes(), problem.target.tobytes(), GRID),
-    )
+    slot = f"svr-garch {bench.request.symbol} {protocol}"
+    key = digest(problem.inputs.tobytes(), problem.target.tobytes(), GRID)
     if not (settings := bench.cache.get(slot, key)):
         settings, _ = search_svr(problem.inputs, problem.target, problem.folds, GRID, bench.workers)
         bench.cache.put(slot, key, settings)
     return settings
 
 
-def _entries(problem: Problem, tuned: SvrSettings) -> dict[str, tuple[Array, dict[str, float]]]:
-    def fold_error(constant: Any) -> dict[str, float]:
-        errors = [
-            np.mean((problem.target[test] - constant(problem.target[train])) ** 2)
-            for train, test in problem.folds
-        ]
-        return {"cv_mse": float(np.mean(errors))}
-
-    constants: dict[str, Any] = {"zero": lambda _: 0.0, "mean": np.mean}
+def _entries(problem: Problem, tuned: SvrSettings, bench: Bench) -> dict[str, Entry]:
     untuned = SvrSettings(1, 0.1, 1 / problem.inputs.shape[1])  # scikit-learn's defaults
-    return {
-        name: (
-            problem.predict(settings),
-            asdict(settings)
-            | {"cv_mse": cross_validate(problem.inputs, problem.target, problem.folds, settings)},
-        )
-        for name, settings in {"svr_untuned": untuned, "svr_tuned": tuned}.items()
-    } | {
-        name: (np.full(len(problem.actual), constant(problem.target)), fold_error(constant))
-        for name, constant in constants.items()
+    fits = parallel_map(_regression, [(problem, untuned), (problem, tuned)], bench.workers)
+    return dict(zip(("svr_untuned", "svr_tuned"), fits, strict=True)) | {
+        "zero": _constant(problem, lambda _: 0.0),
+        "mean": _constant(problem, np.mean),
     }
+
+
+def _regression(problem: Problem, settings: SvrSettings) -> Entry:
+    error = cross_validate(problem.inputs, problem.target, problem.folds, settings)
+    return problem.predict(settings), asdict(settings) | {"cv_mse": error}
+
+
+def _constant(problem: Problem, level: Callable[[Array], float]) -> Entry:
+    target = problem.target
+    errors = [np.mean((target[test] - level(target[train])) ** 2) for train, test in problem.folds]
+    return np.full(len(problem.actual), level(target)), {"cv_mse": float(np.mean(errors))}
 
 
 def _scored(problem: Problem, predicted: Array) -> dict[str, Any]:
@@ -161,9 +154,8 @@ def _scored(problem: Problem, predicted: Array) -> dict[str, Any]:
 
 def _sensitivity(scenario: str, seed: int, protocol: str, settings: SvrSettings) -> dict[str, Any]:
     problem = pose(simulated_returns(scenario, seed), protocol)
-    return {"scenario": scenario, "seed": seed, "protocol": protocol} | _scored(
-        problem, problem.predict(settings)
-    )
+    label = {"scenario": scenario, "seed": seed, "protocol": protocol}
+    return label | _scored(problem, problem.predict(settings))
 
 
 SVR_GARCH = Study(

@@ -11,10 +11,13 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 from polars.testing import assert_frame_equal
+from sklearn.svm import SVR
 
 from esg_platform.errors import UserError
 from esg_platform.evaluation import cluster
 from esg_platform.evaluation.parallel import parallel_map
+from esg_platform.evaluation.svr_search import Grid
+from esg_platform.studies import svr_garch
 from tests.projects import SETTINGS, Workspace, small_market
 
 
@@ -42,9 +45,28 @@ def dask(tmp_path_factory):
         yield client
 
 
-def test_results_equal_the_local_ones_though_a_worker_is_killed(dask, tmp_path):
+@pytest.fixture
+def here(tmp_path):
+    return Workspace(tmp_path / "here")
+
+
+@pytest.fixture
+def there(dask, tmp_path):
     settings = SETTINGS.replace("workers = 1", f"workers = '{dask.scheduler.address}'")
-    here, there = Workspace(tmp_path / "here"), Workspace(tmp_path / "there", settings)
+    return Workspace(tmp_path / "there", settings)
+
+
+def test_a_study_fits_on_the_cluster_alone_and_equals_the_local_one(here, there, monkeypatch):
+    monkeypatch.setattr(svr_garch, "GRID", Grid((0.1,), (0.01,), (0.01, 0.1)))
+    monkeypatch.setattr(svr_garch, "SEEDS", 1)
+    here.run("study", "svr-garch")
+    monkeypatch.setattr(SVR, "fit", lambda *_: pytest.fail("a fit ran in this process"))
+    there.run("study", "svr-garch")
+    for table in svr_garch.SVR_GARCH.writes:
+        assert_frame_equal(*(one.sql(f"from {table.name} order by all") for one in (here, there)))
+
+
+def test_results_equal_the_local_ones_though_a_worker_is_killed(dask, here, there):
     pids, killed = dask.run(os.getpid), []
 
     def kill_a_busy_worker():
