@@ -16,7 +16,8 @@ select
     downgrade_probability,
     outcome,
     outcome_date,
-    outcome between lower and upper as is_covered
+    -- As in metrics.scores: an interval of letters can end on a whole step, to rounding.
+    outcome between lower - 1e-9 and upper + 1e-9 as is_covered
 from forecasts.scores as forecast
 left join features.firm_years using (provider, symbol, pillar, scale, year, origin_date)
 where model = 'ensemble'

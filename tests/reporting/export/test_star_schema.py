@@ -31,10 +31,11 @@ insert into features.monthly by name
     select 'A' as symbol, unnest(['2023-12-31', '2024-01-31']) as month,
         unnest([0.5, ln(1.05)]) as log_return;
 insert into forecasts.scores
-    values ('p', 'A', 'esg', 2024, '2023-10-31', 'ensemble', 50, 45, 55, 0.1, 's', 49, 21);
+    values ('p', 'A', 'esg', 2024, '2023-10-31', 'ensemble', 50, 45, 55, 0.1, 's', 49, 21),
+        ('q', 'A', 'esg', 2024, '2023-10-31', 'ensemble', 2, 1.0000000000000002, 3, 0, 's', 2, 21);
 insert into features.firm_years by name select
-    'p' as provider, 'A' as symbol, 'esg' as pillar, 's' as scale, 2024 as year,
-    '2023-10-31' as origin_date, 60 as outcome, '2025-06-30' as outcome_date;
+    unnest(['p', 'q']) as provider, 'A' as symbol, 'esg' as pillar, 's' as scale, 2024 as year,
+    '2023-10-31' as origin_date, unnest([60, 1]) as outcome, '2025-06-30' as outcome_date;
 insert into metrics.volatility by name select '(all)' as symbol, 1 as horizon_days;
 """
 
@@ -81,4 +82,7 @@ def test_each_ensemble_forecast_is_beside_its_outcome(star):
     assert star["bi.return_history"].select("realised_return", "is_covered").rows() == [
         (pytest.approx(0.05), True)
     ]
-    assert star["bi.score_history"].select("outcome", "is_covered").rows() == [(60, False)]
+    assert star["bi.score_history"].select("outcome", "is_covered").rows() == [
+        (60, False),
+        (1, True),
+    ]
