@@ -7,6 +7,7 @@ few firms, and their time after start-up is scaled to all of them.
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,7 @@ def plain_keras(member: Member) -> int:
 
 
 @cache
-def _reusable(layout: Layout) -> tuple[object, list[np.ndarray]]:
+def _reusable(layout: Layout) -> tuple[Any, list[np.ndarray]]:
     from esg_platform.models.networks.keras_twin import keras_model
 
     model = keras_model(layout.architecture, layout.shape, unroll=True)
@@ -79,7 +80,7 @@ def tuned_keras(member: Member) -> int:
         order = random.permutation(len(train))
         for rows in np.split(order, range(member.batch_size, len(train), member.batch_size)):
             model.train_on_batch(train.inputs[rows], train.targets[rows])
-        loss = np.mean((model.predict_on_batch(validation.inputs) - validation.targets) ** 2)
+        loss = ((model.predict_on_batch(validation.inputs) - validation.targets) ** 2).mean()
         if loss < best:
             best, best_epoch, weights = loss, epoch, model.get_weights()
         elif epoch - best_epoch >= member.patience:
