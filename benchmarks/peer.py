@@ -32,9 +32,9 @@ WARM_UP, START = 2010, 2015
 TARGETS = [f"target_{days}" for days in HORIZONS]
 WEIGHTS = {"regression": 0.42, "lightgbm": 0.42, "gjr_garch": 0.12, "har": 0.04}
 TREES = {
-    "objective": "gamma", "learning_rate": 0.07, "num_leaves": 16, "min_data_in_leaf": 300,
-    "feature_fraction": 0.4, "bagging_fraction": 0.3, "bagging_freq": 10, "max_bin": 31,
-    "lambda_l2": 50, "num_threads": 1, "force_row_wise": True, "verbose": -1,
+    "objective": "gamma", "learning_rate": 0.15, "num_leaves": 16, "min_data_in_leaf": 300,
+    "feature_fraction": 0.35, "bagging_fraction": 0.3, "bagging_freq": 5, "max_bin": 31,
+    "lambda_l2": 50, "num_threads": 1, "force_col_wise": True, "verbose": -1,
     "bin_construct_sample_cnt": 10_000,
 }  # fmt: skip
 
@@ -95,7 +95,7 @@ def pooled_models(past: Array, targets: Array, coming: Array) -> dict[str, Array
         lines.append(
             line.fit((past - mean) / deviation, target).predict((coming - mean) / deviation)
         )
-        trees.append(lightgbm.train(TREES, lightgbm.Dataset(past, target), 150).predict(coming))
+        trees.append(lightgbm.train(TREES, lightgbm.Dataset(past, target), 60).predict(coming))
     return {"regression": np.column_stack(lines), "lightgbm": np.column_stack(trees)}
 
 

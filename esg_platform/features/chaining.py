@@ -1,6 +1,9 @@
 """Joins overlapping sources of one series on their returns, since their levels may differ."""
 
+import numpy as np
 import polars as pl
+
+from esg_platform.features.ordering import day_numbers, ranks
 
 SERIES = ["symbol", "frequency"]
 BAR = [*SERIES, "date"]
@@ -19,9 +22,9 @@ def chain(bars: pl.DataFrame) -> pl.DataFrame:
     """
     price = pl.coalesce("adjusted_close", "close")
     bars = bars.with_columns(level=pl.when(price > 0, pl.col("close") > 0).then(price.log()))
-    order = bars.select(
-        pl.arg_sort_by(*BAR, pl.col("level").is_null(), "precedence", -pl.col("import_id"))
-    ).to_series()
+    series = 2 * ranks(bars["symbol"]) + (bars["frequency"] != "daily").to_numpy()
+    ties = (-bars["import_id"], bars["precedence"], bars["level"].is_null())
+    order = pl.Series(np.lexsort([*map(np.asarray, ties), day_numbers(series, bars["date"])]))
     winners = (
         (bars if order.is_sorted() else bars[order])
         .with_columns(series=pl.col("symbol").rle_id() + pl.col("frequency").rle_id())

@@ -10,15 +10,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from esg_platform.features.arrays import Array
+from esg_platform.features.arrays import Array, decayed_sums
 
 # In weekdays, so that 260 is 52 weeks whatever the holidays.
 ECHOES = {65: 0.12, 130: 0.08, 195: 0.08, 260: 0.45, 520: 0.17, 780: 0.1}
 SLIPS = {0: 0.46, 1: 0.07, 2: 0.025, 3: 0.015, 4: 0.025, 5: 0.115, 6: 0.015, 7: 0.005}
+SLIP = max(SLIPS)
 REACH = 30  # a report is the day that stands out most within this many weekdays either side
 BEHIND, AHEAD = 40, 25  # one quarter around the origin
 UNSCHEDULED = 0.03 / 65
 SHARPNESS, THRESHOLD = 3.0, 1.2
+FADING, MEMORY = 0.998, 1000
 
 
 def report_outlook(
@@ -35,22 +37,25 @@ def report_outlook(
     size[day[on_weekday]] = surprise[on_weekday]
     was_report = odds[:length] / (_trailing_sum(odds, 2 * REACH + 1)[REACH:] + 0.5)
 
-    kernel = np.zeros(max(ECHOES) + max(SLIPS) + 1)
+    slipped = np.convolve(was_report, [SLIPS[abs(slip)] for slip in range(-SLIP, SLIP + 1)])
+    prior = np.full(length + AHEAD, UNSCHEDULED)
     for echo, weight in ECHOES.items():
-        for slip in range(-max(SLIPS), max(SLIPS) + 1):
-            kernel[echo + slip] = weight * SLIPS[abs(slip)]
-    prior = np.convolve(was_report, kernel)[: length + AHEAD] + UNSCHEDULED
+        later = prior[echo - SLIP :]
+        later += weight * slipped[: len(later)]
     happened = prior[:length] * odds[:length]
     total = _trailing_sum(happened, BEHIND) + _trailing_sum(prior, AHEAD)[AHEAD:] + 0.02
     chances = [_trailing_sum(prior, days)[days : days + length] / total for days in horizons]
 
-    settled = np.concatenate([np.zeros(REACH), 0.998 ** np.arange(1000)])
-    usual = (np.convolve(was_report * size, settled)[:length] + 2) / (
-        np.convolve(was_report, settled)[:length] + 1
-    )
+    usual = (_remembered(was_report * size) + 2) / (_remembered(was_report) + 1)
     outlook = np.column_stack([*chances, happened / total, usual])
     return outlook[np.maximum(day - ~on_weekday, 0)]
 
 
 def _trailing_sum(values: Array, count: int) -> Array:
     return np.convolve(values, np.ones(count))[: len(values)]
+
+
+def _remembered(values: Array) -> Array:
+    """A fading sum over MEMORY days, which ends before those that are still within reach."""
+    sums = decayed_sums(np.concatenate([np.zeros(REACH + MEMORY), values]), FADING)
+    return (sums[MEMORY:] - FADING**MEMORY * sums[:-MEMORY])[: len(values)]

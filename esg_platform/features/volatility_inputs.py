@@ -75,16 +75,18 @@ def _standardised(days: pl.DataFrame) -> pl.DataFrame:
 
 def _with_reports(days: pl.DataFrame, horizons: tuple[int, ...]) -> pl.DataFrame:
     """A report shows as volume, a gap and a move that the rest of the market does not share."""
-    peers = pl.len().over("session").cast(pl.Float64)
+    peers = pl.col("peers")
 
     def own(name: str) -> pl.Expr:
-        return pl.col(name) - (peers - 1) / (peers + 2) * _market_mean(pl.col(name))
+        return pl.col(name) - (peers - 1) / (peers + 2) * pl.col(f"market_{name}")
 
     days = days.with_columns(
+        _market_mean(pl.col("z", "gap_z", "volume_z")).name.prefix("market_"),
+        peers=pl.len().over("session").cast(pl.Float64),
+    ).with_columns(
         surprise=own("z") ** 2,
         own_gap=own("gap_z") ** 2,
         own_volume=own("volume_z"),
-        market_z=_market_mean(pl.col("z")),
     )
     days = days.with_columns(usual_gap=_smooth(pl.col("own_gap").clip(0, 2), 30))
     gap = pl.col("own_gap") / (_each(pl.col("usual_gap").shift()).fill_null(0.2) + 0.03)

@@ -14,8 +14,10 @@ from esg_platform.features.daily import (
     future_variance,
 )
 from esg_platform.features.markets import SIMULATED, market, session_after
+from esg_platform.features.ordering import by_symbol_and_date
 from esg_platform.models import risk, volatility
 from esg_platform.warehouse.steps import Run, step
+from esg_platform.warehouse.store import Store
 from esg_platform.warehouse.tables import core, features, forecasts
 
 HORIZONS = sorted({*volatility.HORIZONS, *risk.HORIZONS})
@@ -28,6 +30,13 @@ join core.securities as securities using (symbol)
 left join features.macro as macro using (date)
 where frequency = 'daily'
 """
+RETURNS_SINCE = """
+select symbol, date, log_return from features.daily where date >= $start and log_return is not null
+"""
+
+
+def read_days(store: Store, query: str, **parameters: object) -> pl.DataFrame:
+    return by_symbol_and_date(store.query(query, **parameters))
 
 
 def daily_panel(
@@ -51,15 +60,13 @@ def daily_panel(
 
 @step(reads=[core.RETURNS, core.PRICES, core.SECURITIES, "features.macro"], writes=[features.DAILY])
 def build_daily_features(run: Run) -> None:
-    bars = run.store.query(DAILY_BARS).sort("symbol", "date").with_columns(market=market())
+    bars = read_days(run.store, DAILY_BARS).with_columns(market=market())
     run.store.replace(features.DAILY, daily_features(bars))
 
 
 @step(reads=[features.DAILY], writes=[features.OUTCOMES])
 def measure_outcomes(run: Run) -> None:
-    days = run.store.read(features.DAILY, "symbol, date, log_return").filter(
-        pl.col("date") >= run.settings.backtest_start, pl.col("log_return").is_not_null()
-    )
+    days = read_days(run.store, RETURNS_SINCE, start=run.settings.backtest_start)
 
     def outcomes(horizon: int) -> pl.DataFrame:
         return days.select(

@@ -7,8 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from esg_platform.evaluation.walk_forward import Forecasts
-from esg_platform.features.arrays import Array
-from esg_platform.models.volatility import HORIZONS
+from esg_platform.models.volatility import HORIZONS, ensemble
 
 
 def rows_to_explain(rows: pl.DataFrame) -> NDArray[np.uint32]:
@@ -20,9 +19,10 @@ def drivers(
     rows: pl.DataFrame,
     explained: NDArray[np.uint32],
     results: Mapping[str, Forecasts],
-    shares: Mapping[str, Array],
 ) -> pl.DataFrame:
     """The members' contributions to log variance, weighted by their shares and added by driver."""
+    members = {name: results[name].values[explained] for name in ensemble.MEMBERS}
+    shares = ensemble.shares(members, results["regression"].training_years()[explained])
     effects = [
         terms.unpivot(index="row", variable_name="input").select(
             "row",
@@ -30,7 +30,7 @@ def drivers(
             driver=pl.col("input").str.split("__").list.first().str.replace("_", " "),
             # Volatility is the root of variance.
             effect=pl.col("value")
-            * np.tile(shares[name][terms["row"], column], terms.width - 1)
+            * np.tile(shares[name][explained.searchsorted(terms["row"]), column], terms.width - 1)
             / 2,
         )
         for name in shares

@@ -9,6 +9,7 @@ from esg_platform.evaluation.blocks import Panel, refit_dates
 from esg_platform.evaluation.league import League
 from esg_platform.evaluation.risk import score_risk, separate_windows
 from esg_platform.features.daily import future_return
+from esg_platform.features.ordering import by_symbol_and_date
 from esg_platform.forecasts import plugins
 from esg_platform.forecasts.daily import daily_panel
 from esg_platform.forecasts.fitting import walk_forward
@@ -71,7 +72,7 @@ def _panel(run: Run) -> Panel:
         symbol=PREFIX + pl.col("portfolio")
     )
     days = pl.concat([securities, portfolios.with_columns(pool="symbol")], how="diagonal")
-    days = days.sort("symbol", "date").with_columns(realised_variance=pl.col("log_return") ** 2)
+    days = by_symbol_and_date(days).with_columns(realised_variance=pl.col("log_return") ** 2)
     return daily_panel("risk", days, future_return, HORIZONS)
 
 

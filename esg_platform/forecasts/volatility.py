@@ -14,7 +14,7 @@ from esg_platform.features.arrays import Array
 from esg_platform.features.daily import VARIANCE_FLOOR, annualised, future_variance
 from esg_platform.features.indicators import MONTH, SESSIONS_PER_YEAR
 from esg_platform.forecasts import plugins
-from esg_platform.forecasts.daily import daily_panel
+from esg_platform.forecasts.daily import daily_panel, read_days
 from esg_platform.forecasts.drivers import drivers, rows_to_explain
 from esg_platform.forecasts.fitting import chosen_models, walk_forward
 from esg_platform.forecasts.records import (
@@ -34,10 +34,11 @@ from esg_platform.warehouse.tables import features, forecasts, metrics
 WARM_UP_YEARS = 5
 EXPECTED = [column.name for column in features.EXPECTED_VARIANCE.values]
 # No price levels: a dividend rescales them, and would refit everything.
-READ = (
-    "symbol, date, market, log_return, realised_variance, garman_klass_variance, "
-    "overnight_return, log_volume, vix"
-)
+READ = """
+select symbol, date, market, log_return, realised_variance, garman_klass_variance, overnight_return,
+    log_volume, vix
+from features.daily where log_return is not null
+"""
 
 
 def volatility_panel(days: pl.DataFrame) -> Panel:
@@ -58,7 +59,7 @@ def volatility_panel(days: pl.DataFrame) -> Panel:
 def forecast_volatility(run: Run) -> None:
     settings, start = run.settings.volatility, run.settings.backtest_start
     models = chosen_models("volatility", settings.extra_models, registry.DEFAULT, registry.EXTRA)
-    panel = volatility_panel(run.store.read(features.DAILY, READ))
+    panel = volatility_panel(read_days(run.store, READ))
     refits = refit_dates(
         dt.date(start.year - WARM_UP_YEARS, 1, 1), panel.last_date or start, settings.refit
     )
@@ -66,10 +67,8 @@ def forecast_volatility(run: Run) -> None:
     results = walk_forward(run, panel, refits, models, explained)
 
     variances = _usable(panel, results)
-    shares = ensemble.shares(variances, results["regression"].training_years())
-    variances[ENSEMBLE] = ensemble.combine(variances, shares)
-    run.store.replace(forecasts.DRIVERS, drivers(panel.rows, explained, results, shares))
-    del shares
+    variances[ENSEMBLE] = ensemble.combine(variances, results["regression"].training_years())
+    run.store.replace(forecasts.DRIVERS, drivers(panel.rows, explained, results))
     expected = pl.DataFrame(dict(zip(EXPECTED, variances[ENSEMBLE].T, strict=True)))
     run.store.replace(
         features.EXPECTED_VARIANCE, panel.rows.select("symbol", "date").hstack(expected).drop_nans()

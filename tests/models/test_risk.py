@@ -7,7 +7,7 @@ from esg_platform.models.base import Training
 from esg_platform.models.risk import LEVELS
 from esg_platform.models.risk.baselines import Historical
 from esg_platform.models.risk.filtered import FilteredHistory
-from esg_platform.models.risk.tails import normal_tail, sample_tail, student_tail
+from esg_platform.models.risk.tails import normal_tail, rolling_tails, sample_tail, student_tail
 
 
 @pytest.mark.parametrize(
@@ -46,3 +46,13 @@ def test_filtered_simulation_learns_a_tail_unlike_its_prior_and_scales_it():
     np.testing.assert_allclose(
         found[0, [0, 1, 2, 9, 10, 11]] / deviations[0, 0], [*at_risk, *at_risk + 1], rtol=0.03
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rolling_tails_equal_those_of_each_whole_window(seed):
+    random = np.random.default_rng(seed)
+    count, window = random.integers(500, 1500), random.choice([40, 250, 500])
+    # Ties, and calm and wild stretches.
+    losses = (random.standard_t(3, count) * np.exp(random.normal(0, 0.2, count).cumsum())).round(1)
+    plain = sample_tail(np.lib.stride_tricks.sliding_window_view(losses, window))
+    np.testing.assert_array_equal(rolling_tails(losses, window), plain)

@@ -4,13 +4,17 @@ import numpy as np
 import polars as pl
 import pytest
 from arch import arch_model
+from sklearn.linear_model import GammaRegressor
 
 from esg_platform.models.base import FitError, Training
 from esg_platform.models.volatility import HORIZONS
 from esg_platform.models.volatility.arch_family import Egarch
+from esg_platform.models.volatility.boosting import SLOW_REGIME, LightGbm, XgBoost
 from esg_platform.models.volatility.ewma import Ewma
 from esg_platform.models.volatility.garch import fit_garch
 from esg_platform.models.volatility.har import Har
+from esg_platform.models.volatility.pooled import Sample
+from esg_platform.models.volatility.regression import gamma_ridge
 from esg_platform.sources.simulated.market import simulate_market
 
 
@@ -71,3 +75,30 @@ def test_egarch_matches_archs_simulated_forecasts():
     np.testing.assert_allclose(
         fit.forecast(returns)[-1], [daily[:h].mean() for h in HORIZONS], rtol=0.02
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_gamma_ridge_matches_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    count = random.choice([250, 5000])
+    inputs = random.standard_t(4, (count, 6)) @ random.normal(size=(6, 6)) / 5
+    inputs[:, 0] = 0
+    inputs -= inputs.mean(axis=0)
+    targets = np.exp(inputs[:, 1:3].T) * random.standard_t(3, (2, count)) ** 2 + 1e-8
+    penalties = [20, 400]
+    intercepts, slopes = gamma_ridge(inputs, targets, np.outer(penalties, np.ones(6)))
+    for at, penalty in enumerate(penalties):
+        reference = GammaRegressor(alpha=penalty / count, solver="newton-cholesky", tol=1e-10)
+        reference.fit(inputs, targets[at])
+        np.testing.assert_allclose(slopes[at], reference.coef_, atol=2e-4)
+        assert intercepts[at] == pytest.approx(reference.intercept_, abs=2e-4)
+
+
+@pytest.mark.parametrize("model", [LightGbm(trees=10), XgBoost(trees=10)])
+def test_trees_ignore_the_slow_regime_at_the_longest_horizon_only(model):
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(20_000, 2))
+    targets = np.exp(np.tile(inputs[:, :1], 3))
+    learned = model.learn(Sample([SLOW_REGIME[0], "returns__1"], inputs, targets, 1, 0))
+    low, high = model.log_ratios(learned, np.array([[-1.0, 0], [1, 0]]))
+    assert (high > low).tolist() == [True, True, False]

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.lib.stride_tricks import sliding_window_view
 
 from esg_platform.features.arrays import Array
 from esg_platform.models.base import Model, Training
 from esg_platform.models.risk import CASES, HORIZONS, LEVELS
-from esg_platform.models.risk.tails import normal_tail, sample_tail, scaled
+from esg_platform.models.risk.tails import normal_tail, rolling_tails, scaled
 from esg_platform.models.volatility.ewma import Ewma
 
 
@@ -49,8 +48,7 @@ class Historical(Model):
         tails = np.full((inputs.height - first, 2, len(HORIZONS), len(LEVELS)), np.nan)
         start = max(first, self.window + max(HORIZONS) - 2)
         if start < inputs.height:
-            windows = sliding_window_view(
-                inputs[start - self.window + 1 :].to_numpy(), self.window, axis=0
-            )
-            tails[start - first :] = sample_tail(windows).swapaxes(0, 1)
+            for horizon, losses in enumerate(inputs):
+                found = rolling_tails(losses.to_numpy()[start - self.window + 1 :], self.window)
+                tails[start - first :, :, horizon] = found.swapaxes(0, 1)
         return tails.reshape(len(tails), -1)

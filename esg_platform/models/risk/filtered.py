@@ -43,7 +43,7 @@ class FilteredHistory(Model):
         prior = np.stack([student_tail(self.prior_freedom)] * len(HORIZONS), axis=1)
         rows_of = training.inputs.with_row_index().group_by("symbol").agg("index")
         # Symbols crash together, so a crowd counts as the root of its size.
-        crowd = len(losses) / max(len(np.unique(training.dates)), 1)
+        crowd = len(losses) / max(pl.Series(training.dates).n_unique(), 1)
         pool = _shrunk(losses, prior, self.pool_half_weight * np.sqrt(crowd))
         own = {
             symbol: _shrunk(losses[rows.to_numpy()], pool, self.own_half_weight)
@@ -52,9 +52,9 @@ class FilteredHistory(Model):
         return Tails(pool, own)
 
     def predict(self, fitted: Tails, inputs: pl.DataFrame, first: int) -> Array:
-        tails = np.array(
-            [fitted.own.get(symbol, fitted.pool) for symbol in inputs["symbol"][first:]]
-        )
+        symbols = inputs["symbol"][first:]
+        chosen = symbols.replace_strict(list(fitted.own), range(1, len(fitted.own) + 1), default=0)
+        tails = np.stack([fitted.pool, *fitted.own.values()])[chosen.cast(pl.UInt32).to_numpy()]
         return scaled(tails, inputs[first:].drop("symbol").to_numpy())
 
 

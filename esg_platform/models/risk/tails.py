@@ -9,17 +9,32 @@ from esg_platform.models.risk import LEVELS
 TAILS = 1 - np.array(LEVELS)
 
 
-def sample_tail(losses: Array) -> Array:
+def sample_tail(losses: Array, count: int | None = None) -> Array:
     """Along the last axis: (value at risk or shortfall, ..., level).
 
     The quantile is at rank (n + 1) × tail, which a new loss exceeds with just that probability.
+    With `count`, the losses are the worst of so many.
     """
-    ranks = np.maximum((losses.shape[-1] + 1) * TAILS, 1)
+    ranks = np.maximum(((count or losses.shape[-1]) + 1) * TAILS, 1)
     whole, part = ranks.astype(int), ranks % 1
     worst = np.sort(losses, axis=-1)[..., ::-1][..., : whole.max() + 1]
     at_risk = worst[..., whole - 1] * (1 - part) + worst[..., whole] * part
     shortfall = (worst.cumsum(axis=-1)[..., whole - 1] + part * worst[..., whole]) / ranks
     return np.stack([at_risk, shortfall])
+
+
+def rolling_tails(losses: Array, window: int) -> Array:
+    """The `sample_tail` of each whole window: (value at risk or shortfall, window, level)."""
+    needed, at_once = int((window + 1) * TAILS.max()) + 1, window // 2 + 10
+    tails = []
+    for first in range(0, len(losses) - window + 1, at_once):
+        span = losses[first : first + at_once + window - 1]
+        starts = np.arange(len(span) - window + 1)[:, None]
+        # Most losses are too small to be in a tail, even beside those that all these windows share.
+        large = np.flatnonzero(span >= np.sort(span[len(starts) - 1 : window])[-needed])
+        is_inside = (starts <= large) & (large < starts + window)
+        tails.append(sample_tail(np.where(is_inside, span[large], -np.inf), window))
+    return np.concatenate(tails, axis=1)
 
 
 def normal_tail() -> Array:

@@ -3,80 +3,95 @@
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
+import numpy as np
 
 from esg_platform.features.arrays import Array
 from esg_platform.models.volatility import HORIZONS
-from esg_platform.models.volatility.pooled import SLOW_REGIME, Pooled, Sample
+from esg_platform.models.volatility.pooled import Pooled, Sample
+
+# These describe whole market regimes, of which history has few. At the longest horizon, trees
+# would memorise them.
+SLOW_REGIME = [
+    "market__recent_volatility_range_20", "market__recent_volatility_squares_6",
+    "market__recent_volatility_gaps", "market__long_run_history", "market__returns_21",
+    "market__returns_63", "vix__level", "vix__slow",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Trees(Pooled):
     min_rows = 5000
 
-    trees: int = 150
-    learning_rate: float = 0.07
+    # More and slower trees cost twice the time, and barely improve the ensemble before 2020.
+    trees: int = 60
+    learning_rate: float = 0.15
     leaves: int = 16
     rows_per_leaf: int = 300
 
-    def settings(self, sample: Sample) -> dict[str, Any]:
+    def settings(self, seed: int) -> dict[str, Any]:
         """Under the names that both libraries know."""
         return {
             "learning_rate": self.learning_rate,
             "max_leaves": self.leaves,
-            "colsample_bytree": 0.4,
-            "subsample": 0.5,
+            "colsample_bytree": 0.35,
+            "subsample": 0.3,
             "max_bin": 31,
             "reg_lambda": 50,
-            "seed": sample.seed,
+            "seed": seed,
             "nthread": 1,
         }
-
-    def readable(self, sample: Sample) -> pl.DataFrame:
-        return sample.inputs.drop(SLOW_REGIME if sample.horizon == max(HORIZONS) else [])
 
 
 @dataclass(frozen=True)
 class LightGbm(Trees):
-    version = 3
-
-    def learn(self, sample: Sample) -> Any:
+    def learn(self, sample: Sample) -> list[Any]:
         import lightgbm
 
-        inputs = self.readable(sample)
-        own = {
+        settings = self.settings(sample.seed) | {
             "objective": "gamma",
             "min_data_in_leaf": self.rows_per_leaf,
-            # Together these halve the time of a fit, at no cost in accuracy before 2020.
-            "subsample": 0.3,
-            "bagging_freq": 10,
+            "bagging_freq": 5,
             "bin_construct_sample_cnt": 10_000,
-            "force_row_wise": True,
+            "force_col_wise": True,
             "verbose": -1,
         }
-        rows = lightgbm.Dataset(inputs.to_numpy(), sample.target, feature_name=inputs.columns)
-        return lightgbm.train(self.settings(sample) | own, rows, self.trees)
+        rows = lightgbm.Dataset(sample.inputs, params=settings).construct()
+        return [
+            lightgbm.train(settings | {"feature_contri": used}, rows.set_label(target), self.trees)
+            for used, target in zip(_usable(sample), sample.targets.T.copy(), strict=True)
+        ]
 
-    def log_ratio(self, learned: Any, inputs: pl.DataFrame) -> Array:
-        return learned.predict(inputs[learned.feature_name()].to_numpy(), raw_score=True)
+    def log_ratios(self, learned: list[Any], inputs: Array) -> Array:
+        rows = np.ascontiguousarray(inputs)
+        return np.column_stack([trees.predict(rows, raw_score=True) for trees in learned])
 
-    def contributions(self, learned: Any, inputs: pl.DataFrame) -> pl.DataFrame:
-        shap = learned.predict(inputs[learned.feature_name()].to_numpy(), pred_contrib=True)
-        return pl.DataFrame(shap[:, :-1], learned.feature_name(), orient="row")
+    def contributions(self, learned: list[Any], inputs: Array) -> list[Array]:
+        return [trees.predict(inputs, pred_contrib=True)[:, :-1] for trees in learned]
 
 
 @dataclass(frozen=True)
 class XgBoost(Trees):
-    def learn(self, sample: Sample) -> Any:
+    def learn(self, sample: Sample) -> list[Any]:
         import xgboost
 
-        own = {
+        settings = self.settings(sample.seed) | {
             "objective": "reg:gamma",
             "min_child_weight": self.rows_per_leaf,
             "grow_policy": "lossguide",
         }
-        rows = xgboost.DMatrix(self.readable(sample), sample.target)
-        return xgboost.train(self.settings(sample) | own, rows, self.trees)
+        return [
+            xgboost.train(settings, xgboost.DMatrix(sample.inputs * used, target), self.trees)
+            for used, target in zip(_usable(sample), sample.targets.T, strict=True)
+        ]
 
-    def log_ratio(self, learned: Any, inputs: pl.DataFrame) -> Array:
-        return learned.inplace_predict(inputs[learned.feature_names], predict_type="margin")
+    def log_ratios(self, learned: list[Any], inputs: Array) -> Array:
+        margins = [trees.inplace_predict(inputs, predict_type="margin") for trees in learned]
+        return np.column_stack(margins)
+
+
+def _usable(sample: Sample) -> list[list[int]]:
+    """For each horizon, 1 for each input that its trees may split on and 0 for the others."""
+    return [
+        [int(horizon < max(HORIZONS) or name not in SLOW_REGIME) for name in sample.names]
+        for horizon in HORIZONS
+    ]

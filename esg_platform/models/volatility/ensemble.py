@@ -13,6 +13,7 @@ FALLBACK = "ewma"
 MEMBERS = [*POOLED_WEIGHTS, *OWN_WEIGHTS, FALLBACK]
 # A pool that has seen few years has seen few regimes. After this long it has half its weight.
 YEARS_TO_HALF_TRUST = 3.0
+ROWS_AT_ONCE = 10_000  # their weights fit in the processor's cache
 
 
 def shares(variances: Mapping[str, Array], pool_years: Array) -> dict[str, Array]:
@@ -31,6 +32,11 @@ def shares(variances: Mapping[str, Array], pool_years: Array) -> dict[str, Array
     return weights
 
 
-def combine(variances: Mapping[str, Array], weights: Mapping[str, Array]) -> Array:
-    terms = (np.where(weight > 0, weight * variances[name], 0) for name, weight in weights.items())
-    return np.asfortranarray(sum(terms))
+def combine(variances: Mapping[str, Array], pool_years: Array) -> Array:
+    combined = np.empty_like(variances[FALLBACK])
+    for first in range(0, len(combined), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        members = {name: variances[name][rows] for name in MEMBERS}
+        weights = shares(members, pool_years[rows]).items()
+        combined[rows] = sum(np.where(w > 0, w * members[name], 0) for name, w in weights)
+    return combined

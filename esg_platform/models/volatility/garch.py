@@ -10,11 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.optimize import minimize
-from scipy.signal import lfilter
 from scipy.special import digamma, gammaln
 
-from esg_platform.features.arrays import Array
+from esg_platform.features.arrays import Array, decayed_sums
 from esg_platform.models.base import FitError, Model, Training
 from esg_platform.models.volatility import HORIZONS
 
@@ -71,6 +69,8 @@ def scale_of(returns: Array) -> float:
 
 def fit_garch(returns: Array, *, asymmetric: bool = False, student: bool = True) -> GarchFit:
     """The recursion starts at the mean squared residual."""
+    from scipy.optimize import minimize
+
     scale = scale_of(returns)
     scaled = returns / scale
     # Maps the optimiser's variables to the six parameters; a symmetric model ties fall to rise.
@@ -114,7 +114,7 @@ def conditional_variances(
     news = np.empty(len(shocks) + 1)
     news[0] = ((rise + fall) / 2 + beta) * start
     news[1:] = (rise * shocks + (fall - rise) * np.minimum(shocks, 0)) * shocks
-    return lfilter([1.0], [1.0, -beta], news + omega)
+    return decayed_sums(news + omega, beta)
 
 
 def _negative_log_likelihood(
@@ -144,7 +144,7 @@ def _negative_log_likelihood(
         weighted_precision, by_tail = precision, 0.0
 
     by_variance = (1 - weighted_precision * squares) * precision / 2
-    by_news = lfilter([1.0], [1.0, -beta], by_variance[::-1])[::-1].copy()
+    by_news = decayed_sums(by_variance[::-1], beta)[::-1].copy()
     by_start, later = by_news[0], by_news[1:]
     falls = np.minimum(shocks[:-1], 0)
     weighted_falls = later * falls

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.optimize import nnls
 
 from esg_platform.features.arrays import Array
 from esg_platform.models.base import FitError, Model, Training
@@ -23,7 +22,7 @@ class Har(Model):
         return panel.select(constant=pl.repeat(1e-4, pl.len()), **means)
 
     def fit(self, training: Training, seed: int) -> Array:
-        inputs = training.inputs.to_numpy()
+        inputs = training.inputs.to_numpy().T
         return np.column_stack([_regress(inputs, target) for target in training.targets.T])
 
     def predict(self, fitted: Array, inputs: pl.DataFrame, first: int) -> Array:
@@ -32,12 +31,18 @@ class Har(Model):
 
 def _regress(inputs: Array, target: Array) -> Array:
     """Weights of 1/forecast² minimise QLIKE; non-negative terms keep the forecast positive."""
-    known = np.isfinite(target + inputs.sum(axis=1))
-    inputs, target = inputs[known], target[known]
-    if not inputs[:, 1].any():
+    from scipy.optimize import nnls
+
+    columns = np.vstack([inputs, target])
+    columns = columns.compress(np.isfinite(columns.sum(axis=0)), axis=1)
+    if not columns[1].any():
         raise FitError("the price never moves")
-    forecast = (inputs[:, -1] + target.mean()) / 2
+    mean = columns[-1].mean()
+    forecast = (columns[-2] + mean) / 2
     for _ in range(REWEIGHTINGS):
-        weights, _ = nnls(inputs / forecast[:, None], target / forecast)
-        forecast = np.maximum(inputs @ weights, target.mean() / 100)
+        # Any root of the cross products has the same solution as the rows, and is far smaller.
+        values, vectors = np.linalg.eigh((columns / forecast**2) @ columns.T)
+        root = np.sqrt(values.clip(0))[:, None] * vectors.T
+        weights, _ = nnls(root[:, :-1], root[:, -1])
+        forecast = np.maximum(weights @ columns[:-1], mean / 100)
     return weights

@@ -15,26 +15,22 @@ from esg_platform.models.volatility import HORIZONS
 MOST_ROWS = 250_000
 # The first move after a stale stretch is thousands of times its usual variance.
 LARGEST_TARGET = 100
-# These describe whole market regimes, of which history has few. Trees memorise them.
-SLOW_REGIME = [
-    "market__recent_volatility_range_20", "market__recent_volatility_squares_6",
-    "market__recent_volatility_gaps", "market__long_run_history", "market__returns_21",
-    "market__returns_63", "vix__level", "vix__slow",
-]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Sample:
-    inputs: pl.DataFrame
-    target: Array
-    horizon: int
+    """The rows whose outcome is known at every horizon, so that the horizons can share work."""
+
+    names: list[str]
+    inputs: Array
+    targets: Array
     rows_per_date: float
     seed: int
 
 
 @dataclass(frozen=True)
 class Pooled(Model):
-    version = 2
+    version = 4
     pooled = True
     min_rows = 500
     most_rows = MOST_ROWS
@@ -47,33 +43,32 @@ class Pooled(Model):
     def learn(self, sample: Sample) -> Any: ...
 
     @abstractmethod
-    def log_ratio(self, learned: Any, inputs: pl.DataFrame) -> Array: ...
+    def log_ratios(self, learned: Any, inputs: Array) -> Array:
+        """A column for each horizon."""
 
-    def contributions(self, learned: Any, inputs: pl.DataFrame) -> pl.DataFrame:
-        """Each input's share of the log ratio, if the model can tell."""
-        return pl.DataFrame()
+    def contributions(self, learned: Any, inputs: Array) -> list[Array]:
+        """For each horizon, each input's share of the log ratio, if the model can tell."""
+        return []
 
-    def fit(self, training: Training, seed: int) -> list[Any]:
-        usual = training.inputs["usual_variance"].to_numpy()
-        learned = []
-        for horizon, target in zip(HORIZONS, training.targets.T / usual, strict=True):
-            rows = np.flatnonzero(np.isfinite(target))
-            if len(rows) < self.min_rows / 2:
-                raise FitError("too few outcomes are known")
-            crowd = len(rows) / len(np.unique(training.dates[rows]))
-            inputs = training.inputs.drop("usual_variance")[rows]
-            learned.append(
-                self.learn(
-                    Sample(inputs, np.minimum(target[rows], LARGEST_TARGET), horizon, crowd, seed)
-                )
-            )
-        return learned
+    def fit(self, training: Training, seed: int) -> Any:
+        targets = training.targets / training.inputs[["usual_variance"]].to_numpy()
+        is_known = np.isfinite(targets).all(axis=1)
+        if is_known.sum() < self.min_rows / 2:
+            raise FitError("too few outcomes are known")
+        inputs = _relative(training.inputs).filter(is_known)
+        crowd = inputs.height / pl.Series(training.dates[is_known]).n_unique()
+        targets = np.minimum(targets[is_known], LARGEST_TARGET)
+        return self.learn(Sample(inputs.columns, inputs.to_numpy(), targets, crowd, seed))
 
-    def predict(self, fitted: list[Any], inputs: pl.DataFrame, first: int) -> Array:
-        usual = inputs["usual_variance"].to_numpy()[first:, None]
-        known = inputs[first:].drop("usual_variance").fill_null(0)
-        return usual * np.exp(np.column_stack([self.log_ratio(one, known) for one in fitted]))
+    def predict(self, fitted: Any, inputs: pl.DataFrame, first: int) -> Array:
+        log_ratios = self.log_ratios(fitted, _relative(inputs[first:]).to_numpy())
+        return inputs[first:][["usual_variance"]].to_numpy() * np.exp(log_ratios)
 
-    def explain(self, fitted: list[Any], inputs: pl.DataFrame) -> list[pl.DataFrame]:
-        known = inputs.drop("usual_variance").fill_null(0)
-        return [self.contributions(one, known) for one in fitted]
+    def explain(self, fitted: Any, inputs: pl.DataFrame) -> list[pl.DataFrame]:
+        known = _relative(inputs)
+        terms = self.contributions(fitted, known.to_numpy())
+        return [pl.DataFrame(values, known.columns, orient="row") for values in terms]
+
+
+def _relative(inputs: pl.DataFrame) -> pl.DataFrame:
+    return inputs.drop("usual_variance").fill_null(0)

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.optimize import minimize
 
 from esg_platform.errors import UserError
 from esg_platform.features.arrays import Array
@@ -62,6 +61,8 @@ def green_asset(like: Process | None = None, **chosen: float) -> Process:
 
 def fit_process(returns: Array) -> Process:
     """By maximum likelihood. Its paths start from the variance that follows the last return."""
+    from scipy.optimize import minimize
+
     if len(returns) < FEWEST_RETURNS:
         raise UserError(
             f"A fit needs {FEWEST_RETURNS} daily returns, and there are {len(returns)}."
