@@ -8,8 +8,9 @@ import dagster as dg
 
 from esg_platform.assets import finishing
 from esg_platform.assets.graph import steps_by_group
+from esg_platform.assets.history import kept_connections
 from esg_platform.assets.studies import Say, job_name, study_asset
-from esg_platform.assets.tables import step_asset
+from esg_platform.assets.tables import audit_checks, step_asset
 from esg_platform.project import Project
 from esg_platform.settings import load_settings
 from esg_platform.studies.registry import STUDIES
@@ -35,7 +36,10 @@ def project_definitions(
     @dg.resource
     def own_run(context: dg.InitResourceContext) -> Iterator[Run]:
         assert context.run
-        with finishing.refreshing(project, context.run.run_id, wait=True) as opened:
+        with (
+            kept_connections(),
+            finishing.refreshing(project, context.run.run_id, wait=True) as opened,
+        ):
             yield opened
             # A selection of assets made in the UI publishes too, once all of it is done.
             chosen = {key.to_user_string() for key in context.run.asset_selection or ()}
@@ -51,6 +55,7 @@ def project_definitions(
             *finishing.user_assets(project),
             *studies.values(),
         ],
+        asset_checks=[audit_checks(steps)],
         jobs=[job, *(dg.define_asset_job(name, [asset]) for name, asset in studies.items())],
         schedules=[
             dg.ScheduleDefinition(

@@ -12,7 +12,8 @@ import psutil
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
-from sqlalchemy import Engine, event
+from dagster._core.storage.event_log.sqlite import sqlite_event_log
+from sqlalchemy import Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from esg_platform.errors import UserError
@@ -47,7 +48,7 @@ def open_history(project: Project) -> Iterator[dg.DagsterInstance]:
             f"{home / 'dagster.yaml'} is not valid; mend or delete it. {cause}"
         ) from None
     try:
-        with _sound_instance(home, settings) as instance, _held_open():
+        with _sound_instance(home, settings) as instance, kept_connections():
             yield instance
     except (sqlite3.Error, DBAPIError) as error:
         raise OSError(f"{home}: {getattr(error, 'orig', error)}") from None
@@ -112,24 +113,23 @@ def _remove_database(file: Path) -> None:
 
 
 @contextmanager
-def _held_open() -> Iterator[None]:
-    """Dagster connects to SQLite anew for each event, and closing a file's last connection flushes
-    and removes its log. One idle connection to each file spares that, hundreds of times a run."""
-    idle: dict[str, sqlite3.Connection] = {}
+def kept_connections() -> Iterator[None]:
+    """For each of a run's hundreds of events, Dagster makes an engine, connects to SQLite, compiles
+    its statement, and flushes the log by closing. Inside, each file has one lasting engine."""
+    engines: dict[str, Engine] = {}
 
-    def hold(connection: Any, _: object) -> None:
-        if isinstance(connection, sqlite3.Connection):
-            connection.execute("pragma synchronous = normal")  # safe with a write-ahead log
-            file = connection.execute("pragma database_list").fetchone()[2]
-            if file and file not in idle:
-                idle[file] = sqlite3.connect(file, check_same_thread=False)
-            if file:
-                idle[file].execute("pragma user_version").fetchall()  # attaches it to the log
+    def lasting_engine(url: str, connect_args: dict[str, Any], **_: Any) -> Engine:
+        if url not in engines:
+            engine = engines[url] = create_engine(url, connect_args=connect_args)
+            # Safe with a write-ahead log.
+            event.listen(engine, "connect", lambda db, _: db.execute("pragma synchronous = normal"))
+            vars(engine)["dispose"] = lambda: None
+        return engines[url]
 
-    event.listen(Engine, "connect", hold)
+    plain, vars(sqlite_event_log)["create_engine"] = sqlite_event_log.create_engine, lasting_engine
     try:
         yield
     finally:
-        event.remove(Engine, "connect", hold)
-        for connection in idle.values():
-            connection.close()
+        vars(sqlite_event_log)["create_engine"] = plain
+        for engine in engines.values():
+            engine.pool.dispose()

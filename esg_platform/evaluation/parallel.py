@@ -1,15 +1,19 @@
-"""The one way that fits are spread over processes, or over a cluster."""
+"""The one way that work is spread over processes, or over a cluster."""
 
+import gc
 import os
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
@@ -18,6 +22,7 @@ Workers = int | str | None
 
 # Starting workers takes about this long, so a shorter job is done in place.
 WORKER_START_SECONDS = 1.0
+IDLE_SECONDS = 30
 
 
 def parallel_map(
@@ -44,17 +49,30 @@ def parallel_map(
     # joblib replaces a worker whose memory has grown, between calls. Nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with parallel_config(
-        "loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)
+        "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
     ):
         # Each call waiting its turn holds its rows in memory, twice over once pickled.
         pool = Parallel(workers, return_as="generator", max_nbytes=None, pre_dispatch="n_jobs")
         yield from pool(delayed(function)(*call) for call in chain([call], remaining))
 
 
-def _end_with(parent: int) -> None:
-    """Left alone, the workers of a killed run would keep their memory for minutes."""
+def in_background(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """In one other process of this machine, which ends when it has long been idle."""
+    return _background().submit(function, *arguments)
+
+
+@cache
+def _background() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(
+        1, timeout=IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),)
+    )
+
+
+def _start_worker(parent: int) -> None:
+    gc.set_threshold(500_000)  # collecting while libraries load slows the start
 
     def watch() -> None:
+        """Left alone, the workers of a killed run would keep their memory for minutes."""
         while psutil.pid_exists(parent):
             time.sleep(0.5)
         os._exit(1)

@@ -13,6 +13,7 @@ from esg_platform.digest import code_digest, digest
 from esg_platform.project import Project
 from esg_platform.settings import Settings, load_settings
 from esg_platform.warehouse import journal
+from esg_platform.warehouse.audit import Audit
 from esg_platform.warehouse.table import Table
 from esg_platform.warehouse.tables import ops
 from esg_platform.warehouse.writer import Writer, writing
@@ -55,6 +56,7 @@ class Run:
     def __init__(self, project: Project, settings: Settings, store: Writer, run_id: str) -> None:
         self.project, self.settings, self.store, self.id = project, settings, store, run_id
         self.started_at = journal.utc_now()
+        self.audit = Audit()
         self.finished: set[str] = set()
         self.progress: Callable[[str, float], None] | None = None
         self._issues: list[pl.DataFrame] = []
@@ -102,6 +104,7 @@ class Run:
         journal.note(self.project, self.id, self.started_at, status, error)
 
     def publish_refresh(self) -> None:
+        self.audit.require_passed()
         record = {"run_id": self.id, "started_at": self.started_at, "status": "succeeded"}
         self.store.append(ops.RUNS, pl.DataFrame([record | {"finished_at": journal.utc_now()}]))
         self.store.publish()

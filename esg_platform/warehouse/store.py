@@ -11,7 +11,7 @@ import polars as pl
 
 from esg_platform.warehouse.table import Table
 from esg_platform.warehouse.tables import ops
-from esg_platform.warehouse.validation import broken_rules, extreme_rows, validate
+from esg_platform.warehouse.validation import extreme_rows, validate
 
 # Column values that select a part of a table. The empty part is the whole table.
 Part = Mapping[str, str | int | float]
@@ -21,7 +21,7 @@ class Store:
     def __init__(self, connection: duckdb.DuckDBPyConnection, state: dict[str, str]) -> None:
         self._connection = connection
         self.state = state
-        self._to_audit: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._extremes: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
     def query(self, sql: str, **parameters: Any) -> pl.DataFrame:
         return self._connection.sql(sql, params=parameters or None).pl()
@@ -78,18 +78,16 @@ class Store:
         for label in left_over:
             self.replace(table, table.empty(), **json.loads(label))
 
-    def audit(self, table: Table) -> list[str]:
-        """The rules broken by the extreme rows of all that was written since the last audit."""
-        written = self._to_audit.pop(table.name, [])
-        return broken_rules(table, pl.concat(written).unique()) if written else []
+    def take_extremes(self, table: Table) -> pl.DataFrame:
+        """The extreme rows of all that was written since the last call."""
+        return pl.concat([table.empty(), *self._extremes.pop(table.name, [])]).unique()
 
     def _replace_changed_dates(
         self, table: Table, date: str, rows: pl.DataFrame, part: Part
     ) -> None:
         owner: dict[str, Any] = {"table_name": table.name, "part": json.dumps(part)}
-        digests = (
-            rows.select(date=date, digest=rows.hash_rows()).group_by("date").agg(pl.sum("digest"))
-        )
+        hashes = rows.drop(*part).hash_rows()
+        digests = rows.select(date=date, digest=hashes).group_by("date").agg(pl.sum("digest"))
         stored = self.read(ops.DIGESTS, "date, digest", ordered=False, **owner)
         fresh = digests.join(stored, on=["date", "digest"], how="anti")
         outdated = stored.join(digests, on=["date", "digest"], how="anti")
@@ -116,7 +114,7 @@ class Store:
     def _insert(self, table: Table, rows: pl.DataFrame) -> None:
         if rows.is_empty():
             return
-        self._to_audit[table.name].append(extreme_rows(rows))
+        self._extremes[table.name].append(extreme_rows(rows))
         self.touch(table)
         self._copy_in(table, rows)
 

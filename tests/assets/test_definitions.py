@@ -3,6 +3,9 @@ from pathlib import Path
 import dagster as dg
 
 from esg_platform.assets.definitions import project_definitions
+from esg_platform.assets.history import open_history
+from esg_platform.forecasts import daily
+from esg_platform.warehouse import store
 from tests.projects import Workspace
 
 SNAPSHOT = Path(__file__).with_name("graph.txt")
@@ -36,3 +39,18 @@ def test_a_selection_made_in_the_ui_is_checked_and_published(workspace):
     result = job.execute_in_process(asset_selection=[dg.AssetKey("features.daily")])
     assert [check.passed for check in result.get_asset_check_evaluations()] == [True]
     assert workspace.sql("from features.daily").height == 2
+
+
+def test_a_batch_that_slips_past_the_screen_fails_its_check_and_is_not_published(
+    workspace, monkeypatch
+):
+    workspace.load("prices", "Date,Close\n2024-01-02,10\n2024-01-03,11\n")
+    monkeypatch.setattr(store, "validate", lambda table, rows: None)
+    monkeypatch.setattr(daily, "daily_features", lambda bars: bars.with_columns(rsi=101))
+    outcome = workspace.attempt("refresh")
+    assert outcome.code == 1
+    assert "features.daily fails its audit: rsi is finite" in outcome.text
+    assert workspace.sql("from features.daily").is_empty()
+    with open_history(workspace.project) as history:
+        check = dg.AssetCheckKey(dg.AssetKey("features.daily"), "expectations")
+        assert history.get_latest_asset_check_evaluation_record(check).status.value == "FAILED"

@@ -1,0 +1,26 @@
+"""Runs each table's suite on what a refresh wrote, in a second process while the steps go on."""
+
+from concurrent.futures import Future
+
+import polars as pl
+
+from esg_platform.evaluation.parallel import in_background
+from esg_platform.warehouse.table import Table
+from esg_platform.warehouse.validation import InvalidBatch, broken_rules
+
+
+class Audit:
+    def __init__(self) -> None:
+        self._results: dict[str, Future[list[str]]] = {}
+
+    def begin(self, table: Table, rows: pl.DataFrame) -> None:
+        if rows.height:
+            self._results[table.name] = in_background(broken_rules, table, rows)
+
+    def broken(self, table_name: str) -> list[str]:
+        return self._results[table_name].result() if table_name in self._results else []
+
+    def require_passed(self) -> None:
+        for name in self._results:
+            if broken := self.broken(name):
+                raise InvalidBatch(f"{name} fails its audit: {'; '.join(broken)}")
