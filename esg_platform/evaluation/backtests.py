@@ -64,8 +64,9 @@ def shortfall_test(excesses: Array) -> float | None:
 def _skew_corrected_t(values: Array, variance: float) -> float:
     """Hall's transformation. On tail losses the plain t is far from normal."""
     root = np.sqrt(len(values))
-    t = root * values.mean() / np.sqrt(variance)
-    skew = np.mean((values - values.mean()) ** 3) / values.std() ** 3 / root
+    mean = values.mean()
+    t, centred = root * mean / np.sqrt(variance), values - mean
+    skew = centred**2 @ centred / (centred @ centred) ** 1.5
     return float(t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6)
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from esg_platform.digest import digest
 from esg_platform.features.arrays import Array
+from esg_platform.features.ordering import day_numbers, ranks
 from esg_platform.models.base import Model
 
 REFIT_INTERVALS = {"yearly": "1y", "quarterly": "1q", "monthly": "1mo"}
@@ -83,7 +84,7 @@ class Splitter:
     def blocks(self, name: str, model: Model, hashes: NDArray[np.uint64]) -> Iterator[list[Block]]:
         """Those of each scope in turn."""
         settings = f"{model} {model.version}"
-        for scope in self._pools if model.pooled else self._symbols:
+        for scope in self._scopes["pool" if model.pooled else "symbol"]:
             # Running sums of hashes fingerprint every prefix of the rows in one pass.
             rows_to = np.cumulative_sum(hashes[scope.positions], include_initial=True)
             found = []
@@ -96,30 +97,24 @@ class Splitter:
             yield found
 
     @cached_property
-    def _symbols(self) -> list[Scope]:
-        return list(self._scopes("symbol"))
-
-    @cached_property
-    def _pools(self) -> list[Scope]:
-        return list(self._scopes("pool"))
-
-    def _scopes(self, column: str) -> Iterator[Scope]:
-        refits = np.array(self._refits, "datetime64[D]")
-        hashes = np.column_stack(
-            [
-                pl.DataFrame({"row": self._identity, "y": y}).hash_rows()
-                for y in self._panel.targets.T
-            ]
-        )
-        # The first refit that may learn from each target. NaT sorts last.
-        learnable_from = refits.searchsorted(self._panel.known_on, side="right")
-        groups = self._panel.rows.select(column).with_row_index().group_by(column).agg("index")
-        groups = groups.sort(column)
-        for name, rows in zip(groups[column], groups["index"], strict=True):
-            positions = rows.to_numpy()
-            targets = np.zeros(len(refits) + 1, np.uint64)
-            np.add.at(targets, learnable_from[positions].ravel(), hashes[positions].ravel())
-            positions = positions[self.dates[positions].view(np.int64).argsort(kind="stable")]
-            dates = self.dates[positions]
-            edges = [*dates.searchsorted(refits).tolist(), len(dates)]
-            yield Scope(name, positions, dates[0].item(), edges, targets.cumsum().tolist())
+    def _scopes(self) -> dict[str, list[Scope]]:
+        rows, refits = self._panel.rows, np.array(self._refits, "datetime64[D]")
+        hashes = [
+            self._identity.to_frame().with_columns(y=y).hash_rows() for y in self._panel.targets.T
+        ]
+        scopes: dict[str, list[Scope]] = {"symbol": [], "pool": []}
+        for column, found in scopes.items():
+            names, numbers = rows[column].unique().sort(), ranks(rows[column])
+            order = day_numbers(numbers, rows["date"]).argsort(kind="stable").astype(np.uint32)
+            groups = np.split(order, np.bincount(numbers).cumsum()[:-1])
+            for name, positions in zip(names, groups, strict=False):
+                dates, targets = self.dates[positions], np.zeros(len(refits) + 1, np.uint64)
+                for known_on, hashed in zip(self._panel.known_on.T, hashes, strict=True):
+                    # The first refit that may learn from each target. NaT sorts last.
+                    learnable_from = refits.searchsorted(known_on[positions], side="right")
+                    np.add.at(targets, learnable_from, hashed.to_numpy()[positions])
+                edges = [*dates.searchsorted(refits).tolist(), len(dates)]
+                found.append(
+                    Scope(name, positions, dates[0].item(), edges, targets.cumsum().tolist())
+                )
+        return scopes

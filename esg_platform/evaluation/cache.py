@@ -2,8 +2,9 @@
 
 import pickle
 import sqlite3
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ pragma auto_vacuum = full; pragma journal_mode = wal; pragma synchronous = off;
 create table if not exists entries (owner, slot, key, checksum, value, primary key (owner, slot))
 """
 DAMAGE = {"SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"}
+# A commit for each of many small entries would cost as much as their fits.
+SECONDS_BETWEEN_WRITES = 0.5
 
 
 class Cache:
@@ -24,13 +27,17 @@ class Cache:
     def __init__(self, file: Path, owner: str) -> None:
         self._file, self._owner = file, owner
         self._connection: sqlite3.Connection | None = None
+        self._waiting: dict[str, tuple[object, ...]] = {}
+        self._next_write = 0.0
         self.used: set[str] = set()
 
     def get(self, slot: str, key: str) -> Any:
         """None if the entry is missing, outdated or damaged."""
         self.used.add(slot)
+        if slot in self._waiting:
+            self.write()
         query = "select value, checksum from entries where owner = ? and slot = ? and key = ?"
-        for stored, checksum in self._execute(query, slot, key):
+        for stored, checksum in self._execute(query, [(slot, key)]):
             if isinstance(stored, bytes) and zlib.crc32(stored) == checksum:
                 return pickle.loads(stored)
         return None
@@ -38,26 +45,35 @@ class Cache:
     def put(self, slot: str, key: str, value: object) -> None:
         self.used.add(slot)
         stored = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        query = "replace into entries values (?, ?, ?, ?, ?)"
-        self._execute(query, slot, key, zlib.crc32(stored), stored)
+        self._waiting[slot] = (slot, key, zlib.crc32(stored), stored)
+        if time.monotonic() >= self._next_write:
+            self.write()
+
+    def write(self) -> None:
+        entries, self._waiting = self._waiting.values(), {}
+        self._execute("replace into entries values (?, ?, ?, ?, ?)", entries)
+        self._next_write = time.monotonic() + SECONDS_BETWEEN_WRITES
 
     def forget_unused(self) -> None:
-        for (slot,) in self._execute("select slot from entries where owner = ?"):
-            if slot not in self.used:
-                self._execute("delete from entries where owner = ? and slot = ?", slot)
+        stored = self._execute("select slot from entries where owner = ?", [()])
+        unused = [row for row in stored if row[0] not in self.used]
+        self._execute("delete from entries where owner = ? and slot = ?", unused)
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection = None
 
-    def _execute(self, query: str, *values: object) -> list[Any]:
-        """A damaged file is thrown away, and answers nothing."""
+    def _execute(self, query: str, calls: Iterable[tuple[object, ...]]) -> list[Any]:
+        """In one transaction. A damaged file is thrown away, and answers nothing."""
         try:
             if not self._connection:
-                self._connection = sqlite3.connect(self._file, isolation_level=None, timeout=60)
+                self._connection = sqlite3.connect(self._file, timeout=60)
                 self._connection.executescript(SET_UP)
-            return self._connection.execute(query, (self._owner, *values)).fetchall()
+            with self._connection as database:
+                return [
+                    row for call in calls for row in database.execute(query, (self._owner, *call))
+                ]
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             # Python's own errors, such as for text that cannot be decoded, have no name.
             if getattr(error, "sqlite_errorname", "SQLITE_ERROR") not in DAMAGE:
@@ -73,5 +89,8 @@ def open_cache(folder: Path, owner: str) -> Iterator[Cache]:
     """When the owner's work ends well, what it no longer asked for is dropped."""
     folder.mkdir(parents=True, exist_ok=True)
     with closing(Cache(folder / "fits.sqlite", owner)) as cache:
-        yield cache
+        try:
+            yield cache
+        finally:
+            cache.write()
         cache.forget_unused()

@@ -17,13 +17,15 @@ def tracked_quantiles(
     probability − whether the error fell below it), so its long-run miss rate is 5% whatever the
     errors' distribution, and it follows that distribution as it drifts.
     """
-    series = symbols.rle_id().to_numpy()
-    age = np.arange(len(series)) - series.searchsorted(series)
-    grid = np.full((age.max(initial=0) + 1, series.max(initial=0) + 1, 1), np.nan)
-    grid[age, series, 0] = errors
-    gains = np.isfinite(grid) * step
-    bounds = np.tile(start, grid.shape)
-    for row in range(delay, len(grid)):
-        due = row - delay
-        bounds[row] = bounds[row - 1] + gains[due] * (TAILS - (grid[due] < bounds[due]))
-    return bounds[age, series]
+    lengths = symbols.rle().struct.field("len").to_numpy().astype(int)
+    has_row = np.arange(lengths.max(initial=0)) < lengths[:, None]
+    grid = np.full(has_row.shape[::-1], np.nan)
+    grid.T[has_row] = errors
+    tails, step = TAILS[:, None], step[:, None]
+    bounds = np.empty((len(grid), 2, len(lengths)))
+    bounds[:delay] = start[:, None]
+    for row, (error, is_known) in enumerate(zip(grid[:-delay], np.isfinite(grid), strict=False)):
+        moves = is_known * step * (tails - (error < bounds[row]))
+        np.add(bounds[row + delay - 1], moves, out=bounds[row + delay])
+    low, high = bounds[:, 0], bounds[:, 1]
+    return np.array([np.minimum(low, high).T[has_row], np.maximum(low, high).T[has_row]]).T

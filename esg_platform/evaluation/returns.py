@@ -17,7 +17,7 @@ FEWEST_TO_RANK = 5
 def return_interval(symbols: pl.Series, realised: Array, forecast: Array, spread: Array) -> Array:
     """Lower and upper 90% bounds on a simple return, whose log has the deviation `spread`."""
     errors = (np.log1p(realised) - np.log1p(forecast)) / spread
-    bounds = np.sort(tracked_quantiles(symbols, errors, 1, START, STEP), axis=1)
+    bounds = tracked_quantiles(symbols, errors, 1, START, STEP)
     return (1 + forecast[:, None]) * np.exp(bounds * spread[:, None]) - 1
 
 

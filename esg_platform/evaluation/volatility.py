@@ -20,8 +20,7 @@ def variance_interval(symbols: pl.Series, realised: Array, forecast: Array, hori
     # Overlapping horizons repeat each miss, so they take smaller steps.
     step = np.abs(start) * 0.03 / np.sqrt(horizon)
     errors = np.log(realised / forecast)
-    bounds = np.sort(tracked_quantiles(symbols, errors, horizon, start, step), axis=1)
-    return forecast[:, None] * np.exp(bounds)
+    return forecast[:, None] * np.exp(tracked_quantiles(symbols, errors, horizon, start, step))
 
 
 def score_volatility(

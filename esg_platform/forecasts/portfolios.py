@@ -22,8 +22,11 @@ from features.daily
 join (from core.prices where frequency = 'daily') as prices using (symbol, date)
 join core.securities as securities using (symbol)
 left join features.expected_variance using (symbol, date)
-where symbol in (select symbol from core.holdings) or symbol like '%=X'
+where symbol in $symbols
 order by symbol, date
+"""
+NEEDED = """
+select symbol from core.holdings union select symbol from core.securities where symbol like '%=X'
 """
 
 
@@ -51,7 +54,10 @@ def deviations() -> list[pl.Expr]:
 )
 def forecast_portfolios(run: Run) -> None:
     unit = pl.when(pl.col("currency").is_in(list(HUNDREDTHS))).then(0.01).otherwise(1.0)
-    bars = run.store.query(BARS).with_columns(*deviations(), close=pl.col("close") * unit)
+    symbols = [*run.store.query(NEEDED)["symbol"], ""]  # an empty list has no type
+    bars = run.store.query(BARS, symbols=symbols).with_columns(
+        *deviations(), close=pl.col("close") * unit
+    )
     currencies = dict(bars.group_by("symbol").agg(pl.col("currency").drop_nulls().last()).rows())
     histories, contributions = [features.PORTFOLIOS.empty()], [forecasts.CONTRIBUTIONS.empty()]
     for held in run.store.read(core.HOLDINGS).partition_by("portfolio"):

@@ -57,31 +57,31 @@ def store_forecasts(
     """Replaces the history since backtest_start, and issues each series' newest forecast."""
     is_newest = pl.col("origin_date") == pl.max("origin_date").over(series)
     newest = origins.select(is_newest.arg_true()).to_series()
-    is_wanted = pl.col(table.values[0].name).is_not_null() & (
-        pl.col("origin_date") >= run.settings.backtest_start
-    )
+    is_published = origins["origin_date"] >= run.settings.backtest_start
+    published, newest = origins.filter(is_published), newest.filter(is_published[newest])
+    forecast = table.values[0].name
     current = []
 
     def parts() -> Iterator[tuple[Part, pl.DataFrame]]:
         for output in outputs:
-            rows = origins.hstack(output.values.fill_nan(None))
-            fit_ids = pl.Series(
-                [_fit_ids(output.made_from, row) for row in newest], dtype=pl.String
-            )
             stamp = {name: pl.lit(value) for name, value in output.part.items()}
-            current.append(
-                ledger.conform(
-                    rows[newest].with_columns(fit_ids=fit_ids, **stamp).filter(is_wanted)
-                )
-            )
-            yield output.part, rows.filter(is_wanted)
+            latest = origins[newest].hstack(output.values[newest].fill_nan(None))
+            latest = latest.with_columns(fit_ids=_fit_ids(output.made_from, newest), **stamp)
+            current.append(ledger.conform(latest.drop_nulls(forecast)))
+            rows = published.hstack(output.values.filter(is_published).fill_nan(None))
+            yield output.part, rows.drop_nulls(forecast)
 
     run.store.replace_parts(table, parts())
     _issue(run, ledger, pl.concat(current))
 
 
-def _fit_ids(results: Sequence[Forecasts], row: int) -> str:
-    return ",".join(r.fits[r.fit_of_row[row]].fit_id for r in results if r.fit_of_row[row] >= 0)
+def _fit_ids(results: Sequence[Forecasts], rows: pl.Series) -> pl.Series:
+    by_result = (
+        [result.fits[at].fit_id if at >= 0 else "" for at in result.fit_of_row[rows].tolist()]
+        for result in results
+    )
+    joined = [",".join(filter(None, ids)) for ids in zip(*by_result, strict=True)]
+    return pl.Series(joined, dtype=pl.String)
 
 
 def _issue(run: Run, ledger: Table, current: pl.DataFrame) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from esg_platform.errors import UserError
@@ -71,9 +72,8 @@ def _repeated(key: list[str]) -> pl.Expr:
     """Marks one whole group of rows with the same key, if there is any."""
 
     def one_group(hashes: pl.Series) -> pl.Series:
-        ordered = hashes.sort()
-        repeats = ordered.filter(ordered == ordered.shift())
-        return hashes.is_in(repeats.head(1).to_list())
+        ordered = np.sort(hashes.to_numpy())
+        return hashes.is_in(ordered[1:][ordered[1:] == ordered[:-1]][:1].tolist())
 
     return pl.struct(key).hash().map_batches(one_group, return_dtype=pl.Boolean)
 

@@ -34,7 +34,10 @@ HISTORY = f"""
 select symbol, max_by([
     end_date - date '1970-01-01', realised_return.round(4), -value_at_risk.round(4), is_breach::int
 ], origin_date, 250).list_reverse() as points
-from ({OUTCOMES}) where symbol in (select unnest($symbols)) group by symbol
+from ({OUTCOMES})
+where symbol in (select unnest($symbols))
+    and origin_date > (select min(origin_date) - 550 from forecasts.origins)
+group by symbol
 """
 LATEST = f"""
 with latest as (
