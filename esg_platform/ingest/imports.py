@@ -8,7 +8,6 @@ from pathlib import Path
 
 import polars as pl
 
-from esg_platform.digest import digest
 from esg_platform.errors import UserError
 from esg_platform.ingest.deliveries import deliver
 from esg_platform.ingest.restated import restore_restated
@@ -35,6 +34,11 @@ RAW_TABLES = {
 PRICE_SERIES = """
 select distinct symbol, frequency from raw.prices join ops.imports using (import_id)
 where withdrawn_at is null
+"""
+# The copy's name holds the bytes' hash, in the imports of every release.
+SAME_FILE = """
+select import_id, known_on from ops.imports
+where kind = $kind and starts_with(kept_as, $stem) and withdrawn_at is null order by import_id
 """
 UNUSED_CELLS = """
 select 'set aside' as kind, name as subject, place || ': ' || reason as reason
@@ -91,37 +95,40 @@ def import_file(
     arriving = shutil.copyfile(file, run.project.work / "arriving")
     with arriving.open("rb") as stream:
         content = hashlib.file_digest(stream, "sha256").hexdigest()
-    # The summary holds all that the options and the file's name made of the content.
-    identity = digest(kind, content, summary)
-    earlier = run.store.execute(
-        "from ops.imports where content_digest = $identity and withdrawn_at is null",
-        identity=identity,
+    stem, rows = content[:16], _raw_rows(kind, reading)
+    earlier = dict(run.store.execute(SAME_FILE, kind=kind, stem=stem))
+    same = [n for n in earlier if earlier[n] == known_on and _is_stored(run.store, n, rows)]
+    # It may be a mistake, or another sheet or column that belongs beside this one.
+    advice = "".join(
+        f"\n  Import {n} read this file differently. If wrongly, run `esg imports --withdraw {n}`."
+        for n in earlier
+        if n not in same
     )
     [(newest,)] = run.store.execute(
         "select max(import_id) from ops.imports where kind = $kind and withdrawn_at is null",
         kind=kind,
     )
     # A list of holdings replaces the one before, so going back to an earlier one is a change.
-    if earlier and (kind != "holdings" or (newest,) in [row[:1] for row in earlier]):
+    if same and (kind != "holdings" or newest in same):
         arriving.unlink()
-        return f"{file.name}: already stored as import {earlier[0][0]}; nothing changes."
-    copy = run.project.imported_files / f"{content[:16]}{file.suffix.lower()}"
+        return f"{file.name}: already stored as import {same[-1]}; nothing changes.{advice}"
+    copy = run.project.imported_files / f"{stem}{file.suffix.lower()}"
     copy.parent.mkdir(exist_ok=True)
     arriving.replace(copy)
     record = {
         "name": file.name,
         "known_on": known_on,
-        "content_digest": identity,
+        "content_digest": content,
         "kept_as": copy.name,
         "summary": summary,
     }
     try:
-        number = deliver(run.store, kind, "file", _raw_rows(kind, reading), **record)
+        number = deliver(run.store, kind, "file", rows, **record)
     except InvalidBatch as error:
         raise UserError(f"{file}: {error}") from None
     if reading.set_aside.height:
         _list_unused_cells(run.store)
-    return f"{file.name}: import {number}, {summary}"
+    return f"{file.name}: import {number}, {summary}{advice}"
 
 
 def withdraw(store: Store, import_id: int) -> str:
@@ -152,6 +159,16 @@ def _raw_rows(kind: str, reading: Reading) -> dict[Table, pl.DataFrame]:
     else:
         rows[raw.SECURITIES] = reading.securities
     return rows
+
+
+def _is_stored(store: Store, import_id: int, batches: dict[Table, pl.DataFrame]) -> bool:
+    """Leaves out what changes with the day or the release: partial months, and reasons' words."""
+    for table in batches.keys() - {raw.SET_ASIDE}:
+        names = [name for name in table.schema if name not in ("import_id", "may_be_partial")]
+        stored = store.read(table, ", ".join(names), ordered=False, import_id=import_id)
+        if not table.conform(batches[table]).select(names).sort(names).equals(stored.sort(names)):
+            return False
+    return True
 
 
 def _list_unused_cells(store: Store) -> None:

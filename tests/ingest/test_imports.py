@@ -2,6 +2,7 @@ import datetime as dt
 import inspect
 from unittest import mock
 
+import duckdb
 import polars as pl
 import pytest
 
@@ -22,6 +23,42 @@ def test_the_same_file_twice_changes_nothing_and_a_dry_run_stores_nothing(worksp
     workspace.load("scores", SCORES, *LSEG)
     assert "nothing changes" in workspace.load("scores", SCORES, *LSEG)
     assert workspace.sql("from raw.scores").height == 1
+
+
+def test_another_reading_of_a_file_is_stored_though_its_summary_is_the_same(workspace):
+    text = "Date,Value\n01/01/2024,1\n02/03/2024,2\n12/12/2024,3\n"
+    workspace.load("macro", text, "--symbol", "VIX", "--date-format", "%m/%d/%Y")
+    right = ("macro", text, "--symbol", "VIX", "--date-format", "%d/%m/%Y")
+    assert "esg imports --withdraw 1" in workspace.load(*right)
+    workspace.run("imports", "--withdraw", 1)
+    assert workspace.rows("select date from core.macro where value = 2") == [(dt.date(2024, 3, 2),)]
+    assert workspace.load(*right).endswith("import 2; nothing changes.\n")
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "options"),
+    [
+        ("scores", SCORES, (*LSEG, "--known-on", "2021-02-01")),
+        ("prices", "Date,Close\n2024-01-31,10\n2024-02-29,61.5\n", ()),
+        ("securities", "Ticker,ISIN,Name\nA,XS0000000017,Fund 61.5\n", ()),
+    ],
+)
+def test_a_file_from_an_earlier_release_does_not_undo_its_correction(
+    workspace, kind, text, options
+):
+    workspace.load(kind, text, *options)
+    workspace.load(kind, text.replace("61.5", "70"), *options)
+    with duckdb.connect(workspace.project.warehouse) as warehouse:
+        warehouse.sql("update ops.imports set content_digest = 'old', summary = 'old'")
+        warehouse.sql("update raw.prices set may_be_partial = null")
+    assert "already stored as import 1" in workspace.load(kind, text, *options)
+
+
+def test_a_new_lag_does_not_make_a_file_new_and_a_known_on_date_does(workspace):
+    workspace.load("scores", SCORES, *LSEG)
+    workspace.project.settings_file.write_text(f"{SETTINGS}[lags]\nscores_months = 3")
+    assert "nothing changes" in workspace.load("scores", SCORES, *LSEG)
+    assert "import 2," in workspace.load("scores", SCORES, *LSEG, "--known-on", "2021-02-01")
 
 
 def test_a_dry_run_continues_a_monthly_series_as_the_import_does(workspace):

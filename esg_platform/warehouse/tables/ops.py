@@ -49,7 +49,7 @@ IMPORTS = Table(
         Column("imported_at", "TIMESTAMP", "When it arrived, in UTC.", required=True),
         Column("known_on", "DATE", "The --known-on date, if one was given."),
         c.count("row_count", "Rows stored."),
-        c.text("content_digest", "Fingerprint of the rows, which detects a repeated import."),
+        c.text("content_digest", "Fingerprint of the file or the simulation."),
         c.text("kept_as", "The file's copy in data/imports."),
         c.text("summary", "What the import understood."),
         Column("withdrawn_at", "TIMESTAMP", "When it was withdrawn, in UTC."),
