@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from esg_platform.cli.querying import show
+from esg_platform.cli.output import print_rows
 from esg_platform.errors import UserError
 from esg_platform.project import Project
 
@@ -101,7 +101,11 @@ def imports(
     """List the imports, or withdraw one. ops.imports has each one's summary."""
     project = Project.at(context.obj)
     if withdraw is None:
-        show(project, IMPORTS.format("" if downloads else "where source = 'file'"))
+        from esg_platform.warehouse.reader import published
+
+        with published(project) as warehouse:
+            listed = warehouse.sql(IMPORTS.format("" if downloads else "where source = 'file'"))
+            print_rows(listed.columns, listed.fetchall())
         return
     from esg_platform.ingest import imports
     from esg_platform.ingest.core import publish_core

@@ -1,5 +1,7 @@
 """Opens the published warehouse. Imports nothing but DuckDB, so that queries start quickly."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -8,7 +10,13 @@ from esg_platform.errors import UserError
 from esg_platform.project import Project
 
 
-def published(project: Project) -> duckdb.DuckDBPyConnection:
+class MissingColumn(AttributeError):
+    """The query did not return it."""
+
+
+@contextmanager
+def published(project: Project) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Whoever runs a user's SQL catches its errors within the block: they are no sign of age."""
     if not project.warehouse.exists():
         raise UserError(f"{project.root} has no warehouse yet. Run `esg refresh` or `esg import`.")
     if (log := stray_log(project)).exists():
@@ -22,9 +30,18 @@ def published(project: Project) -> duckdb.DuckDBPyConnection:
         )
     except duckdb.Error as error:
         raise UserError(f"{project.warehouse} cannot be opened: {error}") from None
-    # For users' views over files.
-    connection.sql(f"set file_search_path = {duckdb.ConstantExpression(str(project.root))}")
-    return connection
+    with connection:
+        # For users' views over files.
+        connection.sql(f"set file_search_path = {duckdb.ConstantExpression(str(project.root))}")
+        # Else a missing table is looked for among the caller's variables.
+        connection.sql("set python_enable_replacements = false")
+        try:
+            yield connection
+        except (duckdb.CatalogException, duckdb.BinderException, MissingColumn) as error:
+            cause = str(error).splitlines()[0]
+            raise UserError(
+                f"Another version published this warehouse. Run `esg refresh`. ({cause})"
+            ) from None
 
 
 def stray_log(project: Project) -> Path:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -92,6 +93,27 @@ def test_a_failed_run_leaves_the_warehouse_and_fails_status(workspace):
     assert workspace.project.warehouse.read_bytes() == before
     outcome = workspace.attempt("status")
     assert outcome.code == 1 and "oracle" in outcome.text
+
+
+@pytest.mark.parametrize(
+    "change", ["drop schema if exists {} cascade", "alter table {}.{} rename column {} to old"]
+)
+def test_every_reader_asks_for_a_refresh_of_another_versions_warehouse(workspace, change):
+    workspace.load("prices", PRICES)
+    with duckdb.connect(workspace.project.warehouse) as warehouse:
+        for column in ("core.securities.name", "ops.imports.withdrawn_at", "ops.runs.status"):
+            warehouse.sql(change.format(*column.split(".")))
+    for command in (
+        ["status"],
+        ["match"],
+        ["imports"],
+        ["report"],
+        ["export", "--format", "csv", "--to", workspace.project.root / "out"],
+        ["import", "prices", workspace.project.root / "file.csv", "--dry-run"],
+    ):
+        outcome = workspace.attempt(*command)
+        assert outcome.code == 1 and "Run `esg refresh`" in outcome.text, command
+    assert "Another version" not in workspace.attempt("sql", "select typo").text
 
 
 def test_a_refused_file_stops_no_other(workspace):

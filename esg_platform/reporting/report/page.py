@@ -6,12 +6,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import jinja2
 from filelock import FileLock
 from markupsafe import Markup, escape
 
-from esg_platform.errors import UserError
 from esg_platform.project import Project
 from esg_platform.reporting.report import formats, overview, studies
 from esg_platform.reporting.report.attention import attention
@@ -24,7 +22,7 @@ from esg_platform.reporting.report.sections import (
     scores,
     volatility,
 )
-from esg_platform.reporting.report.source import MissingColumn, Source
+from esg_platform.reporting.report.source import Source
 from esg_platform.settings import load_settings
 from esg_platform.warehouse.journal import utc_now
 from esg_platform.warehouse.reader import published
@@ -36,12 +34,7 @@ COMMAND = re.compile(r"`(esg [^`]*)`")
 
 def write_report(project: Project) -> Path:
     """Readers see the old report or the new one, never a part of one."""
-    try:
-        page = _render(_contents(project))
-    except (duckdb.CatalogException, duckdb.BinderException, MissingColumn) as error:
-        raise UserError(
-            f"Another version published this warehouse. Run `esg refresh`. ({error})"
-        ) from None
+    page = _render(_contents(project))
     # One name, so that the next report overwrites what a killed one left.
     draft = project.work / "report.draft"
     with FileLock(project.work / "report.lock"):

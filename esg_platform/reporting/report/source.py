@@ -8,6 +8,8 @@ from typing import Any
 
 import duckdb
 
+from esg_platform.warehouse.reader import MissingColumn
+
 PORTFOLIO = "portfolio:"
 # With this many in every chooser, the file stays under 15 MB.
 MOST_SYMBOLS = 550
@@ -18,10 +20,6 @@ select symbol from core.holdings
 qualify date is not distinct from max(date) over (partition by portfolio)
     and coalesce(weight, quantity) != 0
 """
-
-
-class MissingColumn(AttributeError):
-    """The query did not return it."""
 
 
 class Row(SimpleNamespace):
