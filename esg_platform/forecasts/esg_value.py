@@ -19,6 +19,8 @@ from esg_platform.warehouse.tables import core, returns
 ALL_PILLARS = ""
 SPREAD_OF_A_RANK = 3**-0.5
 SPREAD_OF_LOG_VARIANCE = 0.5
+# A bias's spread is about 1/8. In this unit it is 8, which the ridge hardly shrinks.
+UNIT_OF_BIAS = 1 / 64
 
 
 def _for_returns(months: pl.DataFrame) -> pl.DataFrame:
@@ -31,13 +33,17 @@ def _for_volatility(months: pl.DataFrame) -> pl.DataFrame:
     realised, expected = (
         pl.col(name).clip(VARIANCE_FLOOR).log() for name in ("realised_variance", "variance_21")
     )
-    # A firm's own bias, which any lasting trait such as a score could otherwise take credit for.
-    past_error = (realised - expected.shift()).ewm_mean(half_life=24, ignore_nulls=True)
+    # A firm's own bias, recent and lasting. Any slowly moving trait, such as a score, would take
+    # credit for the part that is left out or shrunk away.
+    error = realised - expected.shift()
+    recent = error.ewm_mean(half_life=24, ignore_nulls=True)
+    lasting = error.cum_sum() / (error.cum_count() + LOOK_BACK)
     return months.select(
         target=next_month(realised) - expected,
         expected=expected / SPREAD_OF_LOG_VARIANCE,
         last_month=(realised - expected) / SPREAD_OF_LOG_VARIANCE,
-        past_error=past_error.over("symbol") / (SPREAD_OF_LOG_VARIANCE / 4),
+        recent_bias=recent.over("symbol") / UNIT_OF_BIAS,
+        lasting_bias=lasting.over("symbol") / UNIT_OF_BIAS,
     )
 
 

@@ -18,6 +18,12 @@ def test_useless_scores_do_not_help_and_a_planted_effect_does():
     assert {planted_verdict(seed, 0.03, firms=60)["verdict"] for seed in range(3)} == {"helps"}
 
 
+def test_scores_get_no_credit_for_a_firms_lasting_volatility_error():
+    # In these seeds, useless scores happen to rank the firms as those errors do.
+    assert all(planted_verdict(seed, 0, 11, "volatility")["p_value"] > 0.05 for seed in (0, 7, 24))
+    assert planted_verdict(0, 0.1, 60, "volatility")["verdict"] == "helps"
+
+
 def test_the_pillar_with_the_effect_is_named():
     trials = provider_trials(*planted_panel(0, 0.03, firms=60), {"return": 0}, START)["return"]
     verdicts = [row["verdict"] for row in judge([trials[pillar] for pillar in "esg"])]
