@@ -22,7 +22,8 @@ Workers = int | str | None
 
 # Starting workers takes about this long, so a shorter job is done in place.
 WORKER_START_SECONDS = 1.0
-IDLE_SECONDS = 30
+# An idle worker holds hundreds of megabytes.
+IDLE_SECONDS = 15
 
 
 def parallel_map(
@@ -49,7 +50,11 @@ def parallel_map(
     # joblib replaces a worker whose memory has grown, between calls. Nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with parallel_config(
-        "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
+        "loky",
+        idle_worker_timeout=IDLE_SECONDS,
+        inner_max_num_threads=1,
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
     ):
         # Each call waiting its turn holds its rows in memory, twice over once pickled.
         pool = Parallel(workers, return_as="generator", max_nbytes=None, pre_dispatch="n_jobs")

@@ -68,8 +68,8 @@ def forecast_risk(run: Run) -> None:
 def _panel(run: Run) -> Panel:
     first_year = run.settings.backtest_start.year - WARM_UP_YEARS
     securities = run.store.query(SECURITIES, first_year=first_year).with_columns(deviations())
-    portfolios = run.store.read(features.PORTFOLIOS).with_columns(
-        symbol=PREFIX + pl.col("portfolio")
+    portfolios = run.store.read(features.PORTFOLIOS).select(
+        "date", "log_return", "^deviation_.*$", symbol=PREFIX + pl.col("portfolio")
     )
     days = pl.concat([securities, portfolios.with_columns(pool="symbol")], how="diagonal")
     days = by_symbol_and_date(days).with_columns(realised_variance=pl.col("log_return") ** 2)

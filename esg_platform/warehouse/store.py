@@ -33,7 +33,8 @@ class Store:
         self, table: Table, columns: str = "*", *, ordered: bool = True, **part: Any
     ) -> pl.DataFrame:
         """The table, or a part of it, sorted by the key columns that were asked for."""
-        rows = self.query(f"select {columns} from {table.name} where {_matching(part)}", **part)
+        query = f"select {columns} from {table.name} where {_matching(part)}"
+        rows = self._connection.sql(query, params=part or None).pl()
         key = [name for name in table.key_names if name in rows.columns and name not in part]
         return rows.sort(key) if key and ordered else rows
 

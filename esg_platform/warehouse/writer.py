@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -20,8 +21,8 @@ from esg_platform.warehouse.tables import ops
 
 # The storage version lets DuckDB 1.x drivers, which BI tools ship, open the published file.
 CONFIG = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": "false"}
-# DuckDB would keep all that a run reads and writes in memory. Beyond this it uses the disk.
-MEMORY = "512MB"
+# DuckDB would keep all that a run reads and writes in memory. Between queries it may keep this.
+LIMIT_MEMORY = "set memory_limit = '256MB'"
 
 
 class Writer(Store):
@@ -41,9 +42,15 @@ class Writer(Store):
             ) from None
         super().__init__(connection, state)
         self.execute("set enable_progress_bar = false")
-        self.execute(f"set memory_limit = '{MEMORY}'")
+        self.execute(LIMIT_MEMORY)
         # The copy is private and disposable, so one transaction spares a flush for each write.
         connection.begin()
+
+    def query(self, sql: str, **parameters: Any) -> pl.DataFrame:
+        self.execute("reset memory_limit")
+        rows = super().query(sql, **parameters)
+        self.execute(LIMIT_MEMORY)
+        return rows
 
     def upgrade(self) -> None:
         version = int(self.state.get("schema version", schema.current_version()))
