@@ -31,6 +31,7 @@ def parallel_map(
     arguments: Iterable[tuple[Any, ...]],
     workers: Workers = None,
     is_long: bool = False,
+    in_threads: bool = False,
 ) -> Iterator[Result]:
     """Results in order. Each call has one thread, so they do not depend on `workers`."""
     if isinstance(workers, str):
@@ -47,18 +48,22 @@ def parallel_map(
             yield function(*call)
         else:
             return
+        with parallel_config("threading") if in_threads else _processes():
+            # Each call waiting its turn holds its rows in memory.
+            pool = Parallel(workers, return_as="generator", max_nbytes=None, pre_dispatch="n_jobs")
+            yield from pool(delayed(function)(*call) for call in chain([call], remaining))
+
+
+def _processes() -> parallel_config:
     # joblib replaces a worker whose memory has grown, between calls. Nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    with parallel_config(
+    return parallel_config(
         "loky",
         idle_worker_timeout=IDLE_SECONDS,
         inner_max_num_threads=1,
         initializer=_start_worker,
         initargs=(os.getpid(),),
-    ):
-        # Each call waiting its turn holds its rows in memory, twice over once pickled.
-        pool = Parallel(workers, return_as="generator", max_nbytes=None, pre_dispatch="n_jobs")
-        yield from pool(delayed(function)(*call) for call in chain([call], remaining))
+    )
 
 
 def in_background(function: Callable[..., Result], *arguments: Any) -> Future[Result]:

@@ -139,8 +139,7 @@ class WalkForward:
                 batches += [[block] for block in unfitted] if model.pooled else [unfitted]
         calls = ((self._job(model, inputs, batch),) for batch in batches)
         is_long = len(batches) > 1 and batches[0][0].first > ROWS_WORTH_A_WORKER
-        is_in_place = model.is_light and not isinstance(self._workers, str)
-        worked = parallel_map(_work, calls, 1 if is_in_place else self._workers, is_long)
+        worked = parallel_map(_work, calls, self._workers, is_long, model.in_threads)
         for results, batch in zip(worked, batches, strict=True):
             for (status, fitted, values), block in zip(results, batch, strict=True):
                 self._cache.put(f"fit {block.slot}", block.fit_id, (status, fitted))

@@ -33,7 +33,7 @@ class Model(ABC):
     pooled: ClassVar[bool] = False  # one fit for all securities, or one for each
     min_rows: ClassVar[int] = 250
     most_rows: ClassVar[int] = sys.maxsize  # a larger pool is sampled
-    is_light: ClassVar[bool] = False  # it fits sooner than its rows could reach another process
+    in_threads: ClassVar[bool] = False  # it releases the GIL, so its rows need not be copied out
     outputs: ClassVar[int | None] = None  # columns of a prediction, if not one for each target
 
     @staticmethod

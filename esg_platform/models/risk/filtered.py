@@ -24,7 +24,7 @@ class Tails:
 class FilteredHistory(Model):
     """A symbol's tail is shrunk to its pool's, and the pool's to Student's t."""
 
-    pooled = is_light = True
+    pooled = in_threads = True
     min_rows = 0
     outputs = 2 * len(CASES)
 

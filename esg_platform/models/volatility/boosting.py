@@ -63,7 +63,8 @@ class LightGbm(Trees):
 
     def log_ratios(self, learned: list[Any], inputs: Array) -> Array:
         rows = np.ascontiguousarray(inputs)
-        return np.column_stack([trees.predict(rows, raw_score=True) for trees in learned])
+        # The number of threads is one setting for the whole process, and others may be fitting.
+        return np.column_stack([one.predict(rows, raw_score=True, nthread=1) for one in learned])
 
     def contributions(self, learned: list[Any], inputs: Array) -> list[Array]:
         return [trees.predict(inputs, pred_contrib=True)[:, :-1] for trees in learned]

@@ -16,7 +16,7 @@ FEWEST_RETURNS = 5
 @dataclass(frozen=True)
 class Ewma(Model):
     pooled = True  # it learns nothing, so one block serves all symbols
-    is_light = True
+    in_threads = True
     min_rows = most_rows = 0
 
     @staticmethod

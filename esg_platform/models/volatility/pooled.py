@@ -31,7 +31,7 @@ class Sample:
 @dataclass(frozen=True)
 class Pooled(Model):
     version = 4
-    pooled = True
+    pooled = in_threads = True
     min_rows = 500
     most_rows = MOST_ROWS
 
