@@ -29,13 +29,13 @@ def main() -> None:
         refresh(project)
         for count, date in enumerate(dates, start=1):
             prices.filter(date=date).write_csv(inbox / f"{date}.csv")
-            started = time.process_time()
+            started = time.perf_counter()
             refresh(project)
-            times.append(time.process_time() - started)
+            times.append(time.perf_counter() - started)
             if count % SHOWN_EVERY == 0:
                 paths = (project.warehouse, project.cache, project.dagster_home)
                 sizes = ", ".join(f"{path.name} {megabytes(path):.1f} MB" for path in paths)
                 print(
-                    f"night {count}: {median(times[-SHOWN_EVERY:]):.2f} s of CPU; {sizes}",
+                    f"night {count}: {median(times[-SHOWN_EVERY:]):.2f} s; {sizes}",
                     flush=True,
                 )
