@@ -7,8 +7,8 @@ from pathlib import Path
 import dagster as dg
 
 from esg_platform.assets import finishing
+from esg_platform.assets.connections import kept_connections
 from esg_platform.assets.graph import steps_by_group
-from esg_platform.assets.history import kept_connections
 from esg_platform.assets.studies import Say, job_name, study_asset
 from esg_platform.assets.tables import audit_checks, step_asset
 from esg_platform.project import Project
@@ -35,16 +35,15 @@ def project_definitions(
 
     @dg.resource
     def own_run(context: dg.InitResourceContext) -> Iterator[Run]:
-        assert context.run
+        assert context.run and context.instance
         with (
             kept_connections(),
             finishing.refreshing(project, context.run.run_id, wait=True) as opened,
         ):
             yield opened
             # A selection of assets made in the UI publishes too, once all of it is done.
-            chosen = {key.to_user_string() for key in context.run.asset_selection or ()}
-            wanted = {step.name for step in steps if any(t.name in chosen for t in step.writes)}
-            if wanted and wanted <= opened.finished and not opened.store.is_published:
+            chosen = context.instance.get_job_snapshot(str(context.run.job_snapshot_id)).node_names
+            if {*chosen} <= {*opened.finished, "hand_out"} and not opened.store.is_published:
                 finishing.publish(opened)
                 finishing.hand_out(opened)
 

@@ -5,17 +5,15 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 import psutil
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
-from dagster._core.storage.event_log.sqlite import sqlite_event_log
-from sqlalchemy import Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
+from esg_platform.assets.connections import kept_connections
 from esg_platform.errors import UserError
 from esg_platform.project import Project, shipped
 
@@ -110,26 +108,3 @@ def _is_from_a_live_process(entry: dg.EventLogEntry) -> bool:
 def _remove_database(file: Path) -> None:
     for ending in ("", "-wal", "-shm", "-journal"):
         file.with_name(file.name + ending).unlink(missing_ok=True)
-
-
-@contextmanager
-def kept_connections() -> Iterator[None]:
-    """For each of a run's hundreds of events, Dagster makes an engine, connects to SQLite, compiles
-    its statement, and flushes the log by closing. Inside, each file has one lasting engine."""
-    engines: dict[str, Engine] = {}
-
-    def lasting_engine(url: str, connect_args: dict[str, Any], **_: Any) -> Engine:
-        if url not in engines:
-            engine = engines[url] = create_engine(url, connect_args=connect_args)
-            # Safe with a write-ahead log.
-            event.listen(engine, "connect", lambda db, _: db.execute("pragma synchronous = normal"))
-            vars(engine)["dispose"] = lambda: None
-        return engines[url]
-
-    plain, vars(sqlite_event_log)["create_engine"] = sqlite_event_log.create_engine, lasting_engine
-    try:
-        yield
-    finally:
-        vars(sqlite_event_log)["create_engine"] = plain
-        for engine in engines.values():
-            engine.pool.dispose()

@@ -1,5 +1,6 @@
 """The `esg` command: parse, call, print. Heavy imports wait until a command needs them."""
 
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -57,6 +58,7 @@ app.command()(simulating.simulate)
 
 def main() -> None:
     gc.set_threshold(500_000)  # collecting while libraries load costs a fifth of the start-up
+    atexit.register(gc.freeze)  # and collecting them at the end, a second
     try:
         app()
     except (UserError, OSError) as error:

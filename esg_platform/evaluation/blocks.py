@@ -83,7 +83,7 @@ class Splitter:
 
     def blocks(self, name: str, model: Model, hashes: NDArray[np.uint64]) -> Iterator[list[Block]]:
         """Those of each scope in turn."""
-        settings = f"{model} {model.version}"
+        settings = model.described()
         for scope in self._scopes["pool" if model.pooled else "symbol"]:
             # Running sums of hashes fingerprint every prefix of the rows in one pass.
             rows_to = np.cumulative_sum(hashes[scope.positions], include_initial=True)

@@ -1,12 +1,13 @@
 """The one way that work is spread over processes, or over a cluster."""
 
+import atexit
 import gc
 import os
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor
 from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
@@ -66,9 +67,21 @@ def _processes() -> parallel_config:
     )
 
 
-def in_background(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    """In one other process of this machine, which ends when it has long been idle."""
-    return _background().submit(function, *arguments)
+def in_background(function: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
+    """Starts the call in one other process of this machine, and returns the way to await it."""
+    try:
+        future = _background().submit(function, *arguments)
+    except BrokenExecutor:
+        _background.cache_clear()
+        future = _background().submit(function, *arguments)
+
+    def result() -> Result:
+        try:
+            return future.result()
+        except BrokenExecutor:  # the process was killed, perhaps for its memory
+            return function(*arguments)
+
+    return cache(result)
 
 
 @cache
@@ -80,6 +93,7 @@ def _background() -> ProcessPoolExecutor:
 
 def _start_worker(parent: int) -> None:
     gc.set_threshold(500_000)  # collecting while libraries load slows the start
+    atexit.register(os._exit, 0)  # and the run would wait while they unload
 
     def watch() -> None:
         """Left alone, the workers of a killed run would keep their memory for minutes."""

@@ -104,7 +104,7 @@ class WalkForward:
         values = np.full((inputs.height, width), np.nan, order="F")  # Polars shares whole columns
         fit_of_row = np.full(len(values), -1, np.int32)
         fits: list[Fit] = []
-        blocks, settings = [], f"{model} version {model.version}"
+        blocks, settings = [], model.described()
         for block, done in self._forecasts(model, inputs, scopes):
             if done.status == FITTED:
                 values[block.positions] = done.values

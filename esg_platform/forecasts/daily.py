@@ -50,9 +50,9 @@ def daily_panel(
         .then(pl.lit("exchange rates"))
         .otherwise(pl.lit("real"))
     )
-    rows = days.drop_nulls("log_return").with_columns(
-        pool=pl.coalesce(*{"pool"} & set(days.columns), pool)
-    )
+    if "pool" in days.columns:
+        pool = pl.coalesce("pool", pool)
+    rows = days.drop_nulls("log_return").with_columns(pool=pool)
     targets = rows.select(target(h).alias(str(h)) for h in horizons)
     known_on = [rows.select(ahead(pl.col("date"), h)).to_series().to_numpy() for h in horizons]
     return Panel(task, rows, targets.to_numpy(), np.column_stack(known_on))

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from esg_platform.evaluation.walk_forward import Forecasts
+from esg_platform.features.arrays import Array
 from esg_platform.models.volatility import HORIZONS, ensemble
 
 
@@ -19,9 +20,10 @@ def drivers(
     rows: pl.DataFrame,
     explained: NDArray[np.uint32],
     results: Mapping[str, Forecasts],
+    variances: Mapping[str, Array],
 ) -> pl.DataFrame:
     """The members' contributions to log variance, weighted by their shares and added by driver."""
-    members = {name: results[name].values[explained] for name in ensemble.MEMBERS}
+    members = {name: variances[name][explained] for name in ensemble.MEMBERS}
     shares = ensemble.shares(members, results["regression"].training_years()[explained])
     effects = [
         terms.unpivot(index="row", variable_name="input").select(

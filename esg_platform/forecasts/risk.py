@@ -71,7 +71,7 @@ def _panel(run: Run) -> Panel:
     portfolios = run.store.read(features.PORTFOLIOS).select(
         "date", "log_return", "^deviation_.*$", symbol=PREFIX + pl.col("portfolio")
     )
-    days = pl.concat([securities, portfolios.with_columns(pool="symbol")], how="diagonal")
+    days = pl.concat([securities, portfolios.with_columns(pool=pl.col("symbol"))], how="diagonal")
     days = by_symbol_and_date(days).with_columns(realised_variance=pl.col("log_return") ** 2)
     return daily_panel("risk", days, future_return, HORIZONS)
 

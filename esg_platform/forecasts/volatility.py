@@ -68,7 +68,7 @@ def forecast_volatility(run: Run) -> None:
 
     variances = _usable(panel, results)
     variances[ENSEMBLE] = ensemble.combine(variances, results["regression"].training_years())
-    run.store.replace(forecasts.DRIVERS, drivers(panel.rows, explained, results))
+    run.store.replace(forecasts.DRIVERS, drivers(panel.rows, explained, results, variances))
     expected = pl.DataFrame(dict(zip(EXPECTED, variances[ENSEMBLE].T, strict=True)))
     run.store.replace(
         features.EXPECTED_VARIANCE, panel.rows.select("symbol", "date").hstack(expected).drop_nans()

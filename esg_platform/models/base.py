@@ -36,6 +36,9 @@ class Model(ABC):
     in_threads: ClassVar[bool] = False  # it releases the GIL, so its rows need not be copied out
     outputs: ClassVar[int | None] = None  # columns of a prediction, if not one for each target
 
+    def described(self) -> str:
+        return f"{self} version {self.version}"
+
     @staticmethod
     @abstractmethod
     def inputs(panel: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Runs each table's suite on what a refresh wrote, in a second process while the steps go on."""
 
-from concurrent.futures import Future
+from collections.abc import Callable
 
 import polars as pl
 
@@ -11,14 +11,14 @@ from esg_platform.warehouse.validation import InvalidBatch, broken_rules
 
 class Audit:
     def __init__(self) -> None:
-        self._results: dict[str, Future[list[str]]] = {}
+        self._results: dict[str, Callable[[], list[str]]] = {}
 
     def begin(self, table: Table, rows: pl.DataFrame) -> None:
         if rows.height:
             self._results[table.name] = in_background(broken_rules, table, rows)
 
     def broken(self, table_name: str) -> list[str]:
-        return self._results[table_name].result() if table_name in self._results else []
+        return self._results.get(table_name, list)()
 
     def require_passed(self) -> None:
         for name in self._results:

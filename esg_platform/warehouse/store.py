@@ -22,6 +22,7 @@ class Store:
         self._connection = connection
         self.state = state
         self._extremes: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._unaudited = set(json.loads(state.get("unaudited", "[]")))
 
     def query(self, sql: str, **parameters: Any) -> pl.DataFrame:
         return self._connection.sql(sql, params=parameters or None).pl()
@@ -79,9 +80,17 @@ class Store:
         for label in left_over:
             self.replace(table, table.empty(), **json.loads(label))
 
-    def take_extremes(self, table: Table) -> pl.DataFrame:
-        """The extreme rows of all that was written since the last call."""
-        return pl.concat([table.empty(), *self._extremes.pop(table.name, [])]).unique()
+    def rows_to_audit(self, table: Table, whole: bool = False) -> pl.DataFrame:
+        """The extreme rows of the whole table, or of what was written since its last audit."""
+        written = self._extremes.pop(table.name, [])
+        if whole or table.name in self._unaudited:
+            written = [extreme_rows(self.read(table, ordered=False))]
+        self._unaudited.discard(table.name)
+        return pl.concat([table.empty(), *written]).unique()
+
+    def remember_unaudited(self) -> None:
+        """An import leaves the audit, which takes seconds to load, to the next refresh."""
+        self.state["unaudited"] = json.dumps(sorted({*self._unaudited, *self._extremes}))
 
     def _replace_changed_dates(
         self, table: Table, date: str, rows: pl.DataFrame, part: Part

@@ -76,6 +76,7 @@ class Writer(Store):
     def publish(self) -> None:
         runs = pl.DataFrame(journal.entries(self._project), schema=ops.RUNS.schema)
         self.append(ops.RUNS, runs.join(self.read(ops.RUNS), on="run_id", how="anti"))
+        self.remember_unaudited()
         self.replace(
             ops.STATE, pl.DataFrame(list(self.state.items()), ["name", "value"], orient="row")
         )
