@@ -20,6 +20,7 @@ select (select count(distinct symbol) from forecasts.origins),
 def multiply_symbols(project: Project) -> None:
     """Copying rows takes a fraction of the time of forecasting as many."""
     with duckdb.connect(project.warehouse) as warehouse:
+        warehouse.sql("set enable_progress_bar = false")
         for (table,) in warehouse.sql(WITH_SYMBOLS).fetchall():
             warehouse.sql(
                 f"insert into {table} select own.* replace (symbol || '-' || copy as symbol) "

@@ -67,5 +67,5 @@ def describe(connection: duckdb.DuckDBPyConnection, table: Table) -> None:
     name = quoted_table(table.name)
     comments = {f"{'view' if table.is_view else 'table'} {name}": table.description}
     comments |= {f"column {name}.{quoted(c.name)}": c.meaning for c in table.columns}
-    for target, comment in comments.items():
-        connection.sql(f"comment on {target} is {duckdb.ConstantExpression(comment)}")
+    script = (f"comment on {on} is {duckdb.ConstantExpression(c)}" for on, c in comments.items())
+    connection.execute(";".join(script)).fetchall()
