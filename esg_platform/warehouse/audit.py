@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import polars as pl
 
-from esg_platform.evaluation.parallel import in_background
 from esg_platform.warehouse.table import Table
 from esg_platform.warehouse.validation import InvalidBatch, broken_rules
 
@@ -14,6 +13,8 @@ class Audit:
         self._results: dict[str, Callable[[], list[str]]] = {}
 
     def begin(self, table: Table, rows: pl.DataFrame) -> None:
+        from esg_platform.evaluation.parallel import in_background  # `esg import` need not load it
+
         if rows.height:
             self._results[table.name] = in_background(broken_rules, table, rows)
 
